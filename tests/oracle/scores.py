@@ -1,0 +1,31 @@
+"""Scores of one fold, from whole arrays of predictions."""
+
+import numpy as np
+
+
+def classification_scores(truth, shares, wins):
+    """`shares` and `wins` are (queries, classes); a win may be split between tied classes."""
+    queries = np.arange(len(truth))
+    confusion = np.eye(wins.shape[1])[truth].T @ wins
+    present = np.unique(truth)
+    hits, actual, claimed = (
+        counts[present] for counts in (confusion.diagonal(), confusion.sum(1), confusion.sum(0))
+    )
+    return {
+        "accuracy": hits.sum() / len(truth),
+        "balanced_accuracy": np.mean(hits / actual),
+        "f1_macro": np.mean(2 * hits / (actual + claimed)),
+        "log_loss": -np.log(np.maximum(shares[queries, truth], 1e-15)).mean(),
+        "confusion": confusion,
+    }
+
+
+def regression_scores(truth, predicted):
+    errors = (predicted - truth).reshape(len(truth), -1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        unexplained = (errors**2).mean(axis=0) / truth.var(axis=0)
+    return {
+        "rmse": np.sqrt((errors**2).mean(axis=0)).mean(),
+        "mae": np.abs(errors).mean(),
+        "r2": 1 - unexplained.mean(),
+    }
