@@ -1,0 +1,1 @@
+"""Starting dask clusters, and checking that one can run a sweep."""
