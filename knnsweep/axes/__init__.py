@@ -1,0 +1,1 @@
+"""The tables of axes, metrics, weightings and scores, and their validation. No heavy imports."""

@@ -1,0 +1,1 @@
+"""The kNN method on numpy arrays: splits, spaces, searches, votes and totals. No dask."""

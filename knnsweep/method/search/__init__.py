@@ -1,0 +1,1 @@
+"""Ways of finding neighbours. Each merges one training block into running lists."""
