@@ -1,0 +1,1 @@
+"""Where rows come from: arrays, files, named sets and data stores."""

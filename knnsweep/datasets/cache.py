@@ -1,0 +1,40 @@
+"""Data stores in the user's cache folder."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from knnsweep.datasets.addresses import absolute
+from knnsweep.datasets.data import Data
+from knnsweep.datasets.stores import FORMAT_VERSION, open_zarr, read_store
+from knnsweep.errors import KnnsweepError
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_dir
+
+    return Path(absolute(os.environ.get("KNNSWEEP_CACHE") or user_cache_dir("knnsweep")))
+
+
+def cached(name: str, build: Callable[[], Data], progress: bool | None = None) -> Data:
+    """The store of this name, built by the first process that needs it."""
+    path = cache_folder() / f"{name}.v{FORMAT_VERSION}.zarr"
+    if not _is_whole(path):
+        from filelock import FileLock
+
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(path.with_suffix(".lock")).acquire()
+        except OSError as error:
+            raise KnnsweepError(
+                f"Cannot write to the cache folder {path.parent} ({error.strerror}). "
+                "Set KNNSWEEP_CACHE to a folder that you can write to."
+            ) from None
+        with lock:
+            if not _is_whole(path):
+                return build().to_zarr(path, progress=progress)
+    return read_store(open_zarr(str(path)), str(path))
+
+
+def _is_whole(path: Path) -> bool:
+    return (path / ".zmetadata").exists()

@@ -1,0 +1,143 @@
+"""A feature matrix that hands out ranges of rows, wherever it is kept."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from knnsweep.datasets.limits import BLOCK_BYTES, check_columns
+from knnsweep.errors import InputError
+
+
+class Rows(ABC):
+    """A picklable matrix of numbers. Trailing dimensions, as of images, are flattened.
+
+    Attributes
+    ----------
+    shape, dtype
+        Of the flattened matrix.
+    row_shape
+        Of one row before flattening.
+    in_memory
+        Whether pickling this carries the values, and not merely their address.
+    read_overhead_bytes
+        The memory one `read` may need beside the array it returns.
+    """
+
+    in_memory = False
+    read_overhead_bytes = 0
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        if len(shape) < 2:
+            raise InputError(
+                f"Features need a row per sample and a column per feature, not shape {shape}. "
+                "Use reshape(-1, 1) for one feature, or reshape(1, -1) for one row."
+            )
+        if dtype.kind not in "biuf":
+            raise InputError(
+                f"Features must be real numbers, not {dtype}. "
+                "Pass a DataFrame to have text columns one-hot encoded."
+            )
+        self.row_shape = tuple(int(size) for size in shape[1:])
+        self.shape = (int(shape[0]), prod(self.row_shape))
+        self.dtype = _computable(dtype)
+        check_columns(self.shape[1])
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """Rows `start` to `stop`, C-contiguous. It may be a view: do not write to it."""
+        start, stop, _ = slice(start, stop).indices(self.shape[0])
+        if stop <= start:
+            return np.empty((0, self.shape[1]), self.dtype)
+        block = np.ascontiguousarray(self._read(start, stop), dtype=self.dtype)
+        return block.reshape(stop - start, self.shape[1])
+
+    @abstractmethod
+    def _read(self, start: int, stop: int) -> np.ndarray: ...
+
+    @property
+    def nbytes(self) -> int:
+        return prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows to move at a time."""
+        return max(1, BLOCK_BYTES // max(1, self.shape[1] * self.dtype.itemsize))
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """Every row once, in order, in bounded memory."""
+        for start in range(0, self.shape[0], self.block_rows):
+            yield self.read(start, start + self.block_rows)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.shape[0]} x {self.shape[1]} {self.dtype}>"
+
+
+class ArrayRows(Rows):
+    """Rows of a numpy array, which is not copied."""
+
+    in_memory = True
+
+    def __init__(self, array: np.ndarray) -> None:
+        super().__init__(array.shape, array.dtype)
+        self.array = array
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        return self.array[start:stop]
+
+
+def as_rows(array: Any) -> Rows:
+    """Wrap a numpy, pandas, dask, xarray, zarr or scipy.sparse matrix of numbers."""
+    if isinstance(array, Rows):
+        return array
+    if type(array) is np.ndarray and array.dtype != object:
+        return ArrayRows(array)
+    if is_instance(array, "xarray", "DataArray"):
+        return as_rows(array.data)
+    if is_instance(array, "dask.array", "Array"):
+        from knnsweep.datasets.dask_rows import rows_of_dask_array
+
+        return rows_of_dask_array(array)
+    if is_instance(array, "zarr", "Array"):
+        from knnsweep.datasets.zarr_rows import ZarrRows
+
+        return ZarrRows(array)
+    return ArrayRows(_as_numbers(array))
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """`isinstance` without the import: nothing is an instance of a class not yet loaded."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _as_numbers(array: Any) -> np.ndarray:
+    if is_instance(array, "scipy.sparse", "sparray") or is_instance(
+        array, "scipy.sparse", "spmatrix"
+    ):
+        from knnsweep.datasets.limits import check_dense_size
+
+        check_dense_size(array.shape)
+        return array.toarray()
+    try:
+        if is_instance(array, "pandas", "DataFrame"):
+            return array.to_numpy(dtype=np.float64, na_value=np.nan)
+        if is_instance(array, "numpy.ma", "MaskedArray"):
+            return array.astype(np.float64).filled(np.nan)
+        values = np.asarray(array)
+        return values.astype(np.float64) if values.dtype == object else values
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Features must be a rectangular array of numbers: {error}.") from None
+
+
+def _computable(dtype: np.dtype) -> np.dtype:
+    """The nearest type that compiled kernels accept."""
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return dtype.newbyteorder("=")

@@ -1,0 +1,160 @@
+"""Data stores: zarr groups that xarray can open. `data/README.md` gives the layout."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import fsspec
+import numpy as np
+import zarr
+
+from knnsweep.datasets.addresses import Address, absolute, is_url, public
+from knnsweep.datasets.data import Data
+from knnsweep.datasets.labels import Labels, as_labels
+from knnsweep.datasets.limits import BLOCK_BYTES
+from knnsweep.datasets.progress import row_bar
+from knnsweep.datasets.zarr_rows import ZarrRows
+from knnsweep.errors import InputError, KnnsweepError
+
+FORMAT_VERSION = 1
+_MARK = {"knnsweep": "data", "format_version": FORMAT_VERSION}
+_MEMBERS = {"X", "y", "X_test", "y_test", "groups", ".zattrs", ".zgroup", ".zmetadata"}
+_COMPRESSOR = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 0}
+
+
+def file_system(address: str) -> tuple[Any, str]:
+    """The file system that holds an address, and the path within it."""
+    try:
+        return fsspec.url_to_fs(address, **_options(address) or {})
+    except (ImportError, ValueError) as error:
+        raise InputError(f"Cannot open {public(address)}: {error}") from None
+
+
+def _options(address: str) -> dict[str, Any] | None:
+    # With its listings cached, a file system hides what others wrote since.
+    return {"use_listings_cache": False} if address.startswith("s3://") else None
+
+
+def open_zarr(address: str) -> zarr.Group | zarr.Array:
+    try:
+        return zarr.open(address, mode="r", storage_options=_options(address))
+    except (FileNotFoundError, ValueError):
+        raise InputError(f"There is no zarr store at {public(address)}.") from None
+
+
+def is_data_store(node: zarr.Group | zarr.Array) -> bool:
+    return node.attrs.get("knnsweep") == "data"
+
+
+def read_store(group: Any, address: str) -> Data:
+    """Open a data store. This reads metadata only."""
+    attrs = group.attrs.asdict()
+    if attrs["format_version"] != FORMAT_VERSION:
+        raise InputError(
+            f"{public(address)} has format version {attrs['format_version']}, and this knnsweep "
+            f"reads version {FORMAT_VERSION}. Upgrade knnsweep."
+        )
+    if "description" not in attrs:
+        raise InputError(f"Writing {public(address)} was interrupted. Import the data again.")
+    described = json.loads(attrs["description"])
+    arrays = {name: group[name] for name in described.pop("arrays")}
+
+    def labels(name: str) -> Labels | None:
+        return partial(_read_labels, arrays[name], name) if name in arrays else None
+
+    return Data(
+        train=ZarrRows(arrays["X"]),
+        labels=labels("y"),
+        test=ZarrRows(arrays["X_test"]) if "X_test" in arrays else None,
+        test_labels=labels("y_test"),
+        group_labels=labels("groups"),
+        source={"source": public(address)},
+        **{key: tuple(it) if isinstance(it, list) else it for key, it in described.items()},
+    )
+
+
+def _read_labels(array: zarr.Array, name: str) -> np.ndarray:
+    return as_labels(array[...], name, array.shape[0])
+
+
+def write_store(data: Data, path: Address, progress: bool | None) -> Data:
+    """Write `data`, and return it as stored. A failure leaves an earlier store as it was."""
+    address = absolute(path)
+    fs, target = file_system(address)
+    try:
+        # The old store may be what `data` reads from, so it stays until the new one is whole.
+        suffix = f".{uuid4().hex[:8]}.partial" if _holds_a_store(fs, target, address) else ""
+        try:
+            _write_group(data, address + suffix, progress)
+        except BaseException:
+            if fs.exists(target + suffix):
+                fs.rm(target + suffix, recursive=True)
+            raise
+        if suffix:
+            fs.rm(target, recursive=True)
+            fs.mv(target + suffix, target, recursive=True)
+    except OSError as error:
+        raise KnnsweepError(f"Cannot write {public(address)}: {error.strerror or error}.") from None
+    return read_store(open_zarr(address), address)
+
+
+def _holds_a_store(fs: Any, target: str, address: str) -> bool:
+    """False where there is nothing to lose. Anything but a data store is refused."""
+    if not fs.exists(target):
+        return False
+    if fs.isdir(target):
+        names = {entry.rstrip("/").rpartition("/")[2] for entry in fs.ls(target, detail=False)}
+        if not names:
+            return False
+        if ".zattrs" in names and names <= _MEMBERS and is_data_store(open_zarr(address)):
+            return True
+    raise InputError(
+        f"{public(address)} holds something other than a knnsweep data store, so it was left "
+        "alone. Choose another path."
+    )
+
+
+def _write_group(data: Data, address: str, progress: bool | None) -> None:
+    options = _options(address) if is_url(address) else None
+    group = zarr.create_group(address, zarr_format=2, attributes=_MARK, storage_options=options)
+    features = {"X": data.train, "X_test": data.test}
+    with row_bar("Writing", len(data.train) + len(data.test or ()), progress) as bar:
+        for name, rows in features.items():
+            if rows is not None:
+                _fill(_create(group, name, rows, "feature"), rows.blocks(), bar)
+    labels = {"y": data.labels, "y_test": data.test_labels, "groups": data.group_labels}
+    for name, values in labels.items():
+        if values is not None:
+            _create(group, name, values, "target")[...] = values
+    fields = ("image_shape", "feature_names", "from_table", "encoding", "notes")
+    described = {field: getattr(data, field) for field in fields}
+    described["arrays"] = [name for name, it in (features | labels).items() if it is not None]
+    # Written last, this also says that the store is whole.
+    group.attrs["description"] = json.dumps(described)
+    zarr.consolidate_metadata(group.store, zarr_format=2)
+
+
+def _create(group: zarr.Group, name: str, like: Any, columns: str) -> zarr.Array:
+    rows = max(1, BLOCK_BYTES * like.shape[0] // like.nbytes)
+    dimensions = ["test_row" if name.endswith("_test") else "row", columns][: len(like.shape)]
+    return group.create_array(
+        name,
+        shape=like.shape,
+        dtype=like.dtype,
+        chunks=(min(rows, like.shape[0]), *like.shape[1:]),
+        compressors=_COMPRESSOR,
+        # xarray would show every value that equals a fill value as NaN.
+        fill_value=None,
+        config={"write_empty_chunks": True},
+        attributes={"_ARRAY_DIMENSIONS": dimensions},
+    )
+
+
+def _fill(array: zarr.Array, blocks: Iterable[np.ndarray], bar: Any) -> None:
+    start = 0
+    for block in blocks:
+        array[start : start + len(block)] = block
+        start += len(block)
+        bar.update(len(block))
