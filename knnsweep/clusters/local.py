@@ -1,17 +1,14 @@
 """A cluster on this machine that nothing else can reach or join."""
 
+import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dask.system import CPU_COUNT
-from dask.utils import parse_bytes
 from distributed import LocalCluster
 
-from knnsweep.errors import InputError
-
-# dask would otherwise serve the dashboard on every interface, whatever the scheduler's host.
-DASHBOARD_ADDRESS = "127.0.0.1:8787"
+from knnsweep.clusters.settings import DASHBOARD_ADDRESS, require_count, require_memory
 
 
 @contextmanager
@@ -25,6 +22,8 @@ def local_cluster(
     for name, count in {"workers": workers, "threads": threads}.items():
         if count is not None:
             require_count(name, count)
+    if memory_limit is not None:
+        require_memory("memory_limit", memory_limit)
     with LocalCluster(
         n_workers=workers or 1,
         threads_per_worker=threads or max(1, CPU_COUNT // (workers or 1)),
@@ -33,25 +32,16 @@ def local_cluster(
         security=True,
         dashboard_address=DASHBOARD_ADDRESS,
         silence_logs=logging.ERROR,
-        **({} if memory_limit is None else {"memory_limit": _bytes(memory_limit)}),
+        **({} if memory_limit is None else {"memory_limit": memory_limit}),
     ) as cluster:
-        yield cluster
+        try:
+            yield cluster
+        except BaseException:
+            cluster.sync(_abandon_tasks, cluster)
+            raise
 
 
-def require_count(name: str, value: object) -> None:
-    """Refuse anything but a whole number from 1 up."""
-    if type(value) is not int or value < 1:
-        raise InputError(f"{name}={value!r} must be a whole number, at least 1.")
-
-
-def _bytes(memory_limit: str | int) -> int:
-    try:
-        size = parse_bytes(memory_limit)
-    except ValueError:
-        size = 0
-    if size < 500e6:
-        raise InputError(
-            f"memory_limit={memory_limit!r} must be a size such as '4GB', and at least 500MB, "
-            "most of which a worker needs for its libraries."
-        )
-    return size
+async def _abandon_tasks(cluster: LocalCluster) -> None:
+    """After Ctrl-C or a failure nobody wants the running tasks, which dask would wait 30 s for."""
+    closing = [worker.close(timeout=1) for worker in cluster.workers.values()]
+    await asyncio.gather(*closing, return_exceptions=True)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -48,17 +47,14 @@ def connect(
     local = {"workers": workers, "threads": threads, "memory_limit": memory_limit}
     _refuse_mixed({"scheduler": scheduler, "cluster": cluster, **local})
     with ExitStack() as stack:
-        with warnings.catch_warnings():
-            # The dashboard takes another port then, and its link says which.
-            warnings.filterwarnings("ignore", r"Port \d+ is already in use")
-            if scheduler is not None:
-                client = _join(os.fspath(scheduler))
-            elif cluster is not None:
-                from knnsweep.clusters.files import described_cluster
+        if scheduler is not None:
+            client = _join(os.fspath(scheduler))
+        elif cluster is not None:
+            from knnsweep.clusters.files import described_cluster
 
-                client = Client(stack.enter_context(described_cluster(Path(cluster))))
-            else:
-                client = Client(stack.enter_context(local_cluster(workers, threads, memory_limit)))
+            client = Client(stack.enter_context(described_cluster(Path(cluster))))
+        else:
+            client = Client(stack.enter_context(local_cluster(workers, threads, memory_limit)))
         yield stack.enter_context(client)
 
 

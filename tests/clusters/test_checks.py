@@ -1,0 +1,90 @@
+import os
+from pathlib import Path
+
+import dask
+import pytest
+from distributed import Client, LocalCluster
+
+from knnsweep.clusters import checks
+from knnsweep.clusters.checks import check_workers
+from knnsweep.clusters.starting import connect
+from knnsweep.errors import KnnsweepError
+
+
+def other_knnsweep(**modules):
+    """The environment of a process that finds these modules in place of knnsweep's."""
+    package = Path("other/knnsweep").absolute()
+    package.mkdir(parents=True)
+    for name, text in {"__init__": "", **modules}.items():
+        (package / f"{name}.py").write_text(text)
+    return {"PYTHONPATH": os.fspath(package.parent)}
+
+
+def local_cluster(workers):
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(n_workers=workers, threads_per_worker=1, processes=False, **loopback)
+
+
+def test_healthy_cluster_is_asked_once_and_silently(monkeypatch):
+    with connect() as client:
+        check_workers(client, pytest.fail)
+        monkeypatch.setattr(client, "run", pytest.fail)
+        monkeypatch.setattr(client, "run_on_scheduler", pytest.fail)
+        check_workers(client, pytest.fail)
+
+
+def test_first_worker_is_awaited_and_a_late_one_of_another_version_is_named(scheduler, processes):
+    said = []
+
+    def start_worker(message):
+        said.append(message)
+        processes.worker(scheduler.address)
+
+    with Client(scheduler.address) as client:
+        check_workers(client, start_worker)
+        assert said == [f"Waiting for a worker to join the scheduler at {scheduler.address}."]
+        (good,) = client.nthreads()
+        processes.worker(scheduler.address, env=other_knnsweep(version="__version__ = '0.0.1'"))
+        client.wait_for_workers(2)
+        (bad,) = set(client.nthreads()) - {good}
+        with pytest.raises(KnnsweepError, match=f"worker at {bad} runs knnsweep 0.0.1"):
+            check_workers(client, pytest.fail)
+
+
+def test_worker_without_knnsweep_is_named(scheduler, processes):
+    absent = other_knnsweep(__init__="raise ModuleNotFoundError(\"No module named 'knnsweep'\")")
+    processes.worker(scheduler.address, env=absent)
+    with Client(scheduler.address) as client, pytest.raises(KnnsweepError, match="cannot import"):
+        check_workers(client, print)
+
+
+def test_scheduler_of_another_version_is_named(monkeypatch):
+    monkeypatch.setattr(checks, "__version__", "99")
+    with connect() as client, pytest.raises(KnnsweepError, match=r"scheduler at .* knnsweep 99"):
+        check_workers(client, pytest.fail)
+
+
+def test_adaptive_cluster_with_no_workers_is_made_to_start_one():
+    with local_cluster(0) as cluster, Client(cluster) as client:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
+        check_workers(client, print)
+        assert len(client.nthreads()) == 1
+
+
+def test_cluster_whose_workers_have_all_ended_is_reported():
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10ms"}),
+        local_cluster(1) as cluster,
+        Client(cluster) as client,
+    ):
+        cluster.sync(cluster.workers[0].close)
+        with pytest.raises(KnnsweepError, match="workers have ended"):
+            check_workers(client, print)
+
+
+def test_scheduler_that_dies_during_the_wait_is_reported(scheduler):
+    with (
+        Client(scheduler.address, timeout=1) as client,
+        pytest.raises(KnnsweepError, match="Lost the connection"),
+    ):
+        check_workers(client, lambda message: scheduler.process.kill())
