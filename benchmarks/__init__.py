@@ -1,0 +1,1 @@
+"""knnsweep beside its fastest peers. Run `python -m benchmarks --help`."""
