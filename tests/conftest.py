@@ -20,3 +20,16 @@ def shared_data(require):
     folder = os.environ.get("KNNSWEEP_DATA")
     require(folder and Path(folder).is_dir(), "KNNSWEEP_DATA names no folder of public data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def two_workers():
+    """A client of two worker processes. It is not dask's default, so pass it as `client=`."""
+    from distributed import Client, LocalCluster
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
