@@ -1,0 +1,1 @@
+"""Choosing: ranking, comparing and refitting the cells of a result."""

@@ -1,0 +1,1 @@
+"""What the plots and the dashboard both draw with."""

@@ -1,0 +1,110 @@
+"""Where the values of an axis sit on a plot, and which of them get a tick."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from knnsweep.axes.table import AXES
+from knnsweep.results.standings import word
+
+_MOST_TICKS = 12
+_LABELS = {
+    "k": "neighbours (k)",
+    "pca": "principal components (pca)",
+    "p": "Minkowski power (p)",
+    "n_features": "features kept (n_features)",
+    "train_size": "training size (train_size)",
+    "per_class": "training rows a class (per_class)",
+}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Plain lists only, so that it can be sent to a scheduler."""
+
+    name: str
+    kind: Literal["linear", "log", "words"]
+    positions: list[float]
+    words: list[str]
+    ticks: list[tuple[float, str]]
+    """Empty where bokeh's own ticks will do."""
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self.name, self.name)
+
+
+def is_numeric(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iuf"
+
+
+def spread(count: int, most: int, keep: int = 0) -> np.ndarray:
+    """At most ``most`` evenly spaced positions out of ``count``, one of which is ``keep``."""
+    if count <= most:
+        return np.arange(count)
+    chosen = np.linspace(0, count - 1, most).round().astype(int)
+    chosen[np.abs(chosen - keep).argmin()] = keep
+    return chosen
+
+
+def steps(name: str, values: np.ndarray, most_ticks: int = 40) -> Scale:
+    """One step for each value, as words need, and the cells of a heat map."""
+    words = [word(name, value) for value in values]
+    marked = range(len(words))
+    if len(words) > most_ticks:
+        stride = int(_round_step(len(words) / most_ticks))
+        # Start at the roundest value in reach, so that 1..100 reads 10, 20, 30.
+        first = max(range(stride), key=lambda i: len(words[i]) - len(words[i].rstrip("0")))
+        marked = marked[first::stride]
+    ticks = {float(index): words[index] for index in marked}
+    if is_numeric(values) and np.isinf(values[-1]):
+        ticks.pop(max(ticks))
+        ticks[len(words) - 1.0] = words[-1]
+    return Scale(name, "words", [float(i) for i in range(len(words))], words, list(ticks.items()))
+
+
+def scale_of(name: str, values: np.ndarray) -> Scale:
+    """Numbers sit at their value, and those that mean "no limit" just past the end."""
+    if not is_numeric(values):
+        return steps(name, values)
+    apart = ~np.isfinite(values) | np.isin(values, list(AXES[name].words) if name in AXES else [])
+    log = _is_geometric(values[~apart & (values != 0)])
+    apart |= log & (values == 0)
+    if np.count_nonzero(~apart) < 2:
+        return steps(name, values)
+    places = np.log10(np.where(apart, 1, values)) if log else values.astype(float)
+    low, high = places[~apart].min(), places[~apart].max()
+    gap = (high - low) / min(8, np.count_nonzero(~apart) - 1)
+    places[apart] = np.where(values[apart] > 0, high + gap, low - gap)
+    positions = np.where(apart, 10**places, values) if log else places
+    words = [word(name, value) for value in values]
+
+    marked = apart
+    ticks: list[tuple[float, str]] = []
+    if len(values) <= _MOST_TICKS and np.diff(np.sort(places)).min() > (high - low) / 25:
+        marked = np.ones_like(apart)
+    elif apart.any():
+        ticks = [(tick, f"{tick:g}") for tick in _round_ticks(low, high, log)]
+    ticks += [(float(positions[i]), words[i]) for i in np.flatnonzero(marked)]
+    return Scale(name, "log" if log else "linear", positions.tolist(), words, sorted(ticks))
+
+
+def _is_geometric(values: np.ndarray) -> bool:
+    """Whether the values would crowd at the low end of a linear axis."""
+    if len(values) < 3 or values.min() <= 0:
+        return False
+    low, high = values.min(), values.max()
+    return bool(high >= 16 * low and np.median(values) < low + (high - low) / 4)
+
+
+def _round_step(least: float) -> float:
+    decade = 10.0 ** math.floor(math.log10(least))
+    return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least)
+
+
+def _round_ticks(low: float, high: float, log: bool) -> list[float]:
+    step = _round_step(max((high - low) / 8, 1.0 if log else 0.0))
+    places = np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+    return (10**places if log else places).tolist()

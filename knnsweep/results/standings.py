@@ -1,0 +1,155 @@
+"""One score of a result, averaged over folds and repeats: how its cells stand."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from knnsweep.axes.scores import SCORES
+from knnsweep.axes.table import AXES
+from knnsweep.errors import InputError, did_you_mean
+
+DRAWS = ("repeat", "fold")
+_PREFIXES = {"test_": "test ", "inner_": "inner "}
+# Sums of floats agree only to rounding from run to run, which must not choose the winner.
+_RANKED_BITS = 40
+
+
+def word(name: str, value: Any) -> str:
+    """A coordinate as people write it. A dimension made by ``xarray.concat`` holds anything."""
+    if name in AXES:
+        with suppress(InputError):
+            return AXES[name].show(value)
+    return str(value)
+
+
+def spell(cell: dict[str, Any]) -> str:
+    """A cell as text, such as ``k=3, pca=none``."""
+    return ", ".join(f"{name}={word(name, value)}" for name, value in cell.items())
+
+
+def with_error(mean: float, error: float = np.nan) -> str:
+    """A score with its standard error, if it has one."""
+    return f"{mean:.4g}" if np.isnan(error) else f"{mean:.4g} ± {error:.2g}"
+
+
+def score_names(result: xr.Dataset) -> list[str]:
+    """The variables that cells can be ranked by, the sweep's first score first."""
+    if not isinstance(result, xr.Dataset):
+        raise InputError(
+            f"Expected the Dataset that sweep or open_results returns, not a "
+            f"{type(result).__name__}. To use one of its scores, pass score=."
+        )
+    names = dict.fromkeys([*np.atleast_1d(result.attrs.get("scores", [])).tolist(), *SCORES])
+    spelt = [prefix + name for prefix in ("", *_PREFIXES) for name in names]
+    return [name for name in spelt if name in result.data_vars]
+
+
+def average(values: xr.DataArray) -> xr.DataArray:
+    """The mean over folds and repeats. NaN if any of them is."""
+    return values.mean([dim for dim in DRAWS if dim in values.dims], skipna=False)
+
+
+class Standings:
+    """The cells of ``result`` by one score. Arrays have one dimension for each of ``axes``."""
+
+    def __init__(self, result: xr.Dataset, score: str | None = None) -> None:
+        names = score_names(result)
+        if not names:
+            raise InputError("This Dataset holds no score, so it is not the result of a sweep.")
+        if score is not None and score not in names:
+            raise InputError(
+                f"score={score!r} is not in this result, which has {', '.join(names)}."
+                f"{did_you_mean(score, names)} Ask the sweep for others with scores=."
+            )
+        self.result, self.score = result, score or names[0]
+        prefix = next((prefix for prefix in _PREFIXES if self.score.startswith(prefix)), "")
+        self.kind = SCORES[self.score.removeprefix(prefix)]
+        self.label = _PREFIXES.get(prefix, "") + self.kind.label
+        self.sign = 1 if self.kind.greater_is_better else -1
+        self.values = result[self.score].reset_coords(drop=True).compute()
+        self.axes = tuple(str(dim) for dim in self.values.dims if dim not in DRAWS)
+        self.mean: np.ndarray = average(self.values).values
+
+    def coordinate(self, axis: str) -> np.ndarray:
+        return self.values[axis].values
+
+    def words(self, axis: str) -> list[str]:
+        return [word(axis, value) for value in self.values.get_index(axis)]
+
+    @cached_property
+    def merit(self) -> np.ndarray:
+        """Greater is better. NaN for a cell that is not ranked."""
+        fraction, exponent = np.frexp(self.sign * self.mean)
+        return np.ldexp(np.rint(fraction * 2.0**_RANKED_BITS), exponent - _RANKED_BITS)
+
+    @cached_property
+    def n_ranked(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.mean)))
+
+    @cached_property
+    def winner(self) -> tuple[int, ...]:
+        """The position of the best cell. Of equal cells, the first in the grid."""
+        if not self.n_ranked:
+            raise InputError(
+                f"No cell has its {self.score} in every fold and repeat, so none can be ranked. "
+                "If the sweep was interrupted, run it again with the same store to finish it."
+            )
+        return self.position(int(np.nanargmax(self.merit)))
+
+    def order(self) -> np.ndarray:
+        """Flat positions of the ranked cells, best first."""
+        return np.argsort(-self.merit.ravel(), kind="stable")[: self.n_ranked]
+
+    def position(self, flat: int) -> tuple[int, ...]:
+        return tuple(int(index) for index in np.unravel_index(flat, self.mean.shape))
+
+    def cell(self, position: tuple[int, ...]) -> dict[str, Any]:
+        """The coordinates at a position, as plain Python values."""
+        return {
+            axis: self.values.get_index(axis)[index : index + 1].tolist()[0]
+            for axis, index in zip(self.axes, position, strict=True)
+        }
+
+    def profile(self, axis: str) -> np.ndarray:
+        """At each value of ``axis``, the best score that the other axes can reach."""
+        others = tuple(index for index, name in enumerate(self.axes) if name != axis)
+        return self.sign * np.fmax.reduce(self.sign * self.mean, axis=others)
+
+    @property
+    def error(self) -> np.ndarray:
+        """The standard error of ``mean``. NaN where the result cannot give one."""
+        return self._error[0]
+
+    @property
+    def error_basis(self) -> str | None:
+        """What the standard error was taken from."""
+        return self._error[1]
+
+    @cached_property
+    def _error(self) -> tuple[np.ndarray, str | None]:
+        values = self.values
+        folds, repeats = (values.sizes.get(dim, 1) for dim in ("fold", "repeat"))
+        draws = [dim for dim in DRAWS if dim in values.dims]
+        if folds > 1:
+            # Repeats reuse the same rows, so they steady the spread but do not divide it.
+            variance = values.var(draws, ddof=1, skipna=False).values / folds
+            return np.sqrt(variance), f"the spread of {folds} folds"
+        parts = {}
+        if self.kind.is_share and (rows := self._rows_scored()) is not None:
+            parts["the number of rows scored"] = np.abs(self.mean * (1 - self.mean)) / rows
+        if repeats > 1:
+            spread = values.var(draws, ddof=1, skipna=False).values
+            parts[f"the spread of {repeats} repeats"] = spread / repeats
+        if not parts:
+            return np.full(self.mean.shape, np.nan), None
+        return np.sqrt(sum(parts.values())), " and ".join(parts)
+
+    def _rows_scored(self) -> np.ndarray | None:
+        if self.score != self.kind.name or "n_test" not in self.result:
+            return None
+        rows = average(self.result["n_test"]).variable
+        rows = rows.set_dims(dict(zip(self.axes, self.mean.shape, strict=True))).values
+        return np.where(rows > 0, rows, np.nan)

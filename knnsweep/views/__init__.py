@@ -1,0 +1,1 @@
+"""Plots and pages, drawn with bokeh."""
