@@ -1,0 +1,1 @@
+"""A sweep's totals, the Dataset built from them, and the store that keeps them."""
