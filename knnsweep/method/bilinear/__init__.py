@@ -1,0 +1,1 @@
+"""Least-squares weights B for the similarity aᵀBb."""
