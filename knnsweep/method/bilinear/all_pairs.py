@@ -49,7 +49,7 @@ def kronecker_inverse(left: np.ndarray, right: np.ndarray) -> Callable[[float], 
 
 
 def _solve_upper_half(gram: np.ndarray, moment: np.ndarray, mask: Mask) -> Solver:
-    """B is symmetric here, so the unknowns are its coordinates in an orthonormal symmetric basis."""
+    """B is symmetric here, so the unknowns are its coordinates in a symmetric unit basis."""
     upper = mask.left <= mask.right
     half = Mask(mask.n_features, mask.left[upper], mask.right[upper])
     i, j = half.left, half.right
