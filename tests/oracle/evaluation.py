@@ -65,11 +65,11 @@ def splits(y, task, cv, groups, seed, shuffle):
 def score(truth, predicted, cell, classes):
     if cell.task == "regression":
         return regression_scores(truth, predicted)
-    return classification_scores(np.searchsorted(classes, truth), predicted[:, 0], predicted[:, 1])
+    return classification_scores(np.searchsorted(classes, truth), *predicted.swapaxes(0, 1))
 
 
 def predict(X, y, queries, cell, classes=None):
-    """Per query, its predicted target, or the classes' shares of the vote and of the win."""
+    """Per query, its predicted target, or what `votes.classify` gives."""
     X, y, queries = np.asarray(X, dtype=float), np.asarray(y), np.asarray(queries, dtype=float)
     subset = first_rows(y, cell)
     fitted = subset if cell.fit_on == "subset" else np.arange(len(y))

@@ -3,8 +3,8 @@
 import numpy as np
 
 
-def classification_scores(truth, shares, wins):
-    """`shares` and `wins` are (queries, classes); a win may be split between tied classes."""
+def classification_scores(truth, shares, wins, placings):
+    """All but `truth` are (queries, classes); a win or a place may be split by a tie."""
     queries = np.arange(len(truth))
     confusion = np.eye(wins.shape[1])[truth].T @ wins
     present = np.unique(truth)
@@ -15,6 +15,7 @@ def classification_scores(truth, shares, wins):
         "accuracy": hits.sum() / len(truth),
         "balanced_accuracy": np.mean(hits / actual),
         "f1_macro": np.mean(2 * hits / (actual + claimed)),
+        "top5": placings[queries, truth].mean(),
         "log_loss": -np.log(np.maximum(shares[queries, truth], 1e-15)).mean(),
         "confusion": confusion,
     }

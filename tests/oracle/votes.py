@@ -33,15 +33,24 @@ def weigh(near, weighting, bandwidth):
 
 
 def classify(labels, weights, class_counts, cell):
-    """Each class's share of the vote, and its share of the win."""
+    """Each class's share of the vote, of first place, and of a place among the first five."""
     if cell.class_weight == "balanced":
         weights = weights / class_counts[labels]
     totals = np.bincount(labels, weights, minlength=len(class_counts))
-    tied = totals >= totals.max() * (1 - 1e-9)
-    if cell.tie_break == "expected":
-        return totals / totals.sum(), tied / tied.sum()
-    winner = {"nearest": labels[tied[labels]][0], "smallest": tied.argmax()}[cell.tie_break]
-    return totals / totals.sum(), np.arange(len(totals)) == winner
+    return totals / totals.sum(), *(award(n, totals, labels, cell.tie_break) for n in (1, 5))
+
+
+def award(places, totals, labels, tie_break):
+    last = np.sort(totals)[-places:][0]
+    tied = (totals > 0) & (np.abs(totals - last) <= 1e-9 * np.maximum(totals, last))
+    awarded = ((totals > last) & ~tied) * 1.0
+    left = places - int(awarded.sum())
+    if tie_break == "expected":
+        awarded[tied] = min(1, left / max(1, tied.sum()))
+    else:
+        queue = {"nearest": labels[tied[labels]], "smallest": np.flatnonzero(tied)}[tie_break]
+        awarded[list(dict.fromkeys(queue))[:left]] = 1
+    return awarded
 
 
 def weighted_mean(targets, weights):
@@ -53,7 +62,7 @@ def weighted_median(targets, weights):
         return np.array([weighted_median(column, weights) for column in targets.T])
     order = np.argsort(targets, kind="stable")
     share = np.cumsum(weights[order]) / weights.sum()
-    reaches_half, passes_half = share >= 0.5 - 1e-12, share > 0.5 + 1e-12
+    reaches_half, passes_half = share >= 0.5 - 1e-9, share > 0.5 + 1e-9
     return (targets[order][reaches_half.argmax()] + targets[order][passes_half.argmax()]) / 2
 
 
