@@ -1,0 +1,1 @@
+"""Kernels that turn neighbours into votes, predictions and the statistics of scores."""

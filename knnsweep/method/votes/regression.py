@@ -1,0 +1,116 @@
+"""Predictions of numbers, and their errors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from knnsweep.kernels.votes.averages import record_errors
+from knnsweep.method.neighbours import Neighbours, Surroundings
+from knnsweep.method.votes.batches import MOST_STREAMED, by_slot, pick
+from knnsweep.method.votes.crowds import Crowd
+from knnsweep.method.votes.interpolation import interpolate
+from knnsweep.method.votes.linear import Linear
+from knnsweep.method.votes.regressors import Mean, Median, Panel, Regressor
+from knnsweep.method.votes.voting import Voting
+
+_REGRESSORS: dict[str, type[Regressor]] = {"mean": Mean, "median": Median, "linear": Linear}
+
+
+class Regression:
+    """A job's regressors."""
+
+    def __init__(
+        self,
+        voting: Voting,
+        n_slots: int,
+        targets: np.ndarray,
+        truth: np.ndarray,
+        surroundings: Surroundings,
+    ) -> None:
+        self.voting, self.surroundings = voting, surroundings
+        self.targets = np.require(targets, np.float64, "CW")
+        self.truth = np.require(truth, np.float64, "CW")
+        self.names = np.array([ballot["regressor"] for ballot in voting.ballots])
+        self.ridges = np.array([ballot.get("local_ridge", 0.0) for ballot in voting.ballots])
+        # Ballots come first, so that each one's part is contiguous.
+        cells, n_targets = (len(voting.ballots), n_slots, len(voting.ks)), voting.n_targets
+        self.sheet = np.zeros((*cells, n_targets, 2))
+        predicted = len(truth) * ("predictions" in voting.keep)
+        self._predictions = np.full((*cells, predicted, n_targets), np.nan)
+        self.truth_sums, self.truth_squares = np.zeros((2, n_slots, n_targets))
+        # r2 needs the truth's variance, which sums of raw squares lose under a large offset.
+        # Every job has the same training targets, so all of them measure from the same origin.
+        sample = np.sort(self.targets[:: len(self.targets) // 1000 + 1], axis=0)
+        self.origin = sample[len(sample) // 2]
+
+    @property
+    def predictions(self) -> np.ndarray:
+        return self._predictions.swapaxes(0, 1)
+
+    def bytes_per_crowd_query(self, lists: Neighbours) -> int:
+        return sum(kind.bytes_per_query(panel, lists) for kind, panel in self._panels())
+
+    def count_queries(self, lists: Neighbours) -> None:
+        if "truth_sums" in self.voting.statistics:
+            for target, truth in enumerate((self.truth[lists.queries] - self.origin).T):
+                np.add.at(self.truth_sums[:, target], lists.slots, truth)
+                np.add.at(self.truth_squares[:, target], lists.slots, truth**2)
+
+    def add_lists(self, lists: Neighbours, start: int, stop: int, reaches: np.ndarray) -> None:
+        for kind, panel in self._panels():
+            for which, place, values in kind.on_lists(
+                panel, lists, self.voting.column_ks[start:stop]
+            ):
+                stops = reaches[which] if panel.rules[place]["include_ties"] else stop
+                where = lists.slots[which], lists.queries[which]
+                self._record(panel.ballots[place], values, *where, start, stops)
+
+    def add_crowd(self, crowd: Crowd) -> None:
+        panels = list(self._panels(crowd.takes_part(self.voting.rules)))
+        if not panels:
+            return
+        crowd.prepare(np.concatenate([panel.rules for _, panel in panels]))
+        regressors = [kind(panel, crowd) for kind, panel in panels]
+        for sighting in crowd.sightings():
+            for regressor in regressors:
+                regressor.see(sighting)
+        where = crowd.lists.slots, crowd.queries, crowd.starts, crowd.stop
+        for (_, panel), regressor in zip(panels, regressors, strict=True):
+            for ballot, values in zip(panel.ballots, regressor.finish(), strict=True):
+                self._record(ballot, values[:, None], *where)
+
+    def add_interpolations(self, lists: Neighbours, start: int, stop: int) -> None:
+        ballots = np.flatnonzero(self.names == "interpolate")
+        for slot, which in by_slot(lists.slots, MOST_STREAMED) if len(ballots) else ():
+            some = pick(lists, which)
+            values = interpolate(self.surroundings, slot, some.queries, self.targets)
+            for ballot in ballots:
+                self._record(ballot, values[:, None], some.slots, some.queries, start, stop)
+
+    def cell_sums(self) -> dict[str, np.ndarray]:
+        sheet = self.sheet.swapaxes(0, 1)
+        return {"squared_errors": sheet[..., 0], "absolute_errors": sheet[..., 1]}
+
+    def search_sums(self) -> dict[str, np.ndarray]:
+        sums = {"truth_sums": self.truth_sums, "truth_squares": self.truth_squares}
+        return {name: values[:, None, None] for name, values in sums.items()}
+
+    def _panels(self, chosen: np.ndarray | bool = True) -> Iterator[tuple[type[Regressor], Panel]]:
+        for name, kind in _REGRESSORS.items():
+            ballots = np.flatnonzero((self.names == name) & chosen)
+            if len(ballots):
+                rules, ridges = self.voting.rules[ballots], self.ridges[ballots]
+                yield kind, Panel(ballots, rules, ridges, self.targets, self.surroundings)
+
+    def _record(
+        self,
+        ballot: int,
+        values: np.ndarray,
+        slots: np.ndarray,
+        queries: np.ndarray,
+        starts: np.ndarray | int,
+        stops: np.ndarray | int,
+    ) -> None:
+        places = slots, queries, np.full(len(slots), starts), np.full(len(slots), stops)
+        values = np.ascontiguousarray(values)
+        record_errors(values, places, self.truth, self.sheet[ballot], self._predictions[ballot])
