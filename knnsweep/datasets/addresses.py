@@ -2,6 +2,9 @@
 
 import os
 import re
+from typing import Any
+
+from knnsweep.errors import InputError
 
 Address = str | os.PathLike[str]
 
@@ -21,3 +24,24 @@ def public(address: str) -> str:
     if not is_url(address):
         return address
     return re.sub(r"[?#].*", "", re.sub(r"://[^/]*@", "://", address))
+
+
+def file_system(address: str) -> tuple[Any, str]:
+    """The fsspec file system that holds an address, and the path within it."""
+    import fsspec
+
+    if not is_url(address):
+        return fsspec.filesystem("file"), address
+    try:
+        return fsspec.url_to_fs(address, **storage_options(address) or {})
+    except (ImportError, ValueError) as error:
+        raise InputError(f"Cannot open {public(address)}: {error}") from None
+
+
+def storage_options(address: str) -> dict[str, Any] | None:
+    # With its listings cached, s3fs hides what others have written since.
+    return {"use_listings_cache": False} if address.startswith("s3://") else None
+
+
+def file_name(address: str) -> str:
+    return os.path.basename(public(address))

@@ -18,8 +18,8 @@ def cache_folder() -> Path:
 
 def cached(name: str, build: Callable[[], Data], progress: bool | None = None) -> Data:
     """The store of this name, built by the first process that needs it."""
-    path = cache_folder() / f"{name}.v{FORMAT_VERSION}.zarr"
-    if not _is_whole(path):
+    path = store_path(name)
+    if not is_cached(name):
         from filelock import FileLock
 
         try:
@@ -31,10 +31,14 @@ def cached(name: str, build: Callable[[], Data], progress: bool | None = None) -
                 "Set KNNSWEEP_CACHE to a folder that you can write to."
             ) from None
         with lock:
-            if not _is_whole(path):
+            if not is_cached(name):
                 return build().to_zarr(path, progress=progress)
     return read_store(open_zarr(str(path)), str(path))
 
 
-def _is_whole(path: Path) -> bool:
-    return (path / ".zmetadata").exists()
+def store_path(name: str) -> Path:
+    return cache_folder() / f"{name}.v{FORMAT_VERSION}.zarr"
+
+
+def is_cached(name: str) -> bool:
+    return (store_path(name) / ".zmetadata").exists()

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from knnsweep.datasets.addresses import Address
-from knnsweep.datasets.labels import Labels
-from knnsweep.datasets.rows import Rows
+from knnsweep.datasets.labels import Labels, as_groups
+from knnsweep.datasets.rows import Rows, collected
 from knnsweep.errors import InputError
 
 if TYPE_CHECKING:
@@ -120,6 +120,15 @@ class Data:
     def with_changes(self, **changes: Any) -> Data:
         """A copy with other fields. Unlike `dataclasses.replace`, this reads no labels."""
         return Data(**vars(self) | changes)
+
+    def with_groups(self, groups: Any) -> Data:
+        """A copy with these groups, which `source` would not find again."""
+        return self.with_changes(group_labels=as_groups(groups, len(self.train)), source=None)
+
+    def collected(self) -> Data:
+        """A copy in which rows that stream from an open file are in memory."""
+        test = None if self.test is None else collected(self.test)
+        return self.with_changes(train=collected(self.train), test=test)
 
     def to_zarr(self, path: Address, *, progress: bool | None = None) -> Data:
         """Store everything, block by block, and return the stored data.

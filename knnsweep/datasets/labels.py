@@ -32,6 +32,27 @@ def as_labels(values: Any, name: str, rows: int) -> np.ndarray:
     return labels
 
 
+def as_groups(values: Any, rows: int) -> np.ndarray:
+    groups = as_labels(values, "groups", rows)
+    if groups.ndim != 1:
+        raise InputError(f"groups has shape {groups.shape}. Give one group for each row.")
+    return groups
+
+
+def check_same_kind(labels: np.ndarray, test_labels: np.ndarray) -> None:
+    """The class "1" never equals the class 1, so every test row would count as wrong."""
+    if labels.shape[1:] != test_labels.shape[1:]:
+        raise InputError(
+            f"The training targets have shape {labels.shape} and the test targets "
+            f"{test_labels.shape}. Give both the same number of columns."
+        )
+    if (labels.dtype.kind == "U") != (test_labels.dtype.kind == "U"):
+        raise InputError(
+            f"Training targets such as {labels[0].tolist()!r} cannot be compared with test targets "
+            f"such as {test_labels[0].tolist()!r}. Make both text, or both numbers."
+        )
+
+
 def to_numpy(values: Any) -> np.ndarray:
     """An array in which a single column is one-dimensional, and a gap is None or NaN."""
     if is_instance(values, "numpy.ma", "MaskedArray"):

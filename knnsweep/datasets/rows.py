@@ -2,13 +2,13 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from knnsweep.datasets.limits import BLOCK_BYTES, check_columns
+from knnsweep.datasets.limits import BLOCK_BYTES, check_columns, check_dense_size
 from knnsweep.errors import InputError
 
 
@@ -91,6 +91,56 @@ class ArrayRows(Rows):
         return self.array[start:stop]
 
 
+class StreamedRows(Rows):
+    """Rows that come in order from an open file. They are collected or stored, never swept."""
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype, stream: Callable[[], Iterable[np.ndarray]]
+    ) -> None:
+        super().__init__(shape, dtype)
+        self.stream = stream
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        count = 0
+        for block in self.stream():
+            count += len(block)
+            if count > len(self):
+                break
+            yield np.ascontiguousarray(block, self.dtype).reshape(len(block), self.shape[1])
+        if count != len(self):
+            raise InputError("The file changed while it was being read. Try again.")
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        result = np.empty((stop - start, self.shape[1]), self.dtype)
+        low = 0
+        for block in self.blocks():
+            part = block[max(start - low, 0) : max(stop - low, 0)]
+            result[max(low - start, 0) :][: len(part)] = part
+            low += len(block)
+        return result
+
+
+def without_rows(rows: Rows, dropped: np.ndarray) -> Rows:
+    """`rows` but for those where the mask `dropped` is set."""
+
+    def stream() -> Iterator[np.ndarray]:
+        start = 0
+        for block in rows.blocks():
+            yield block[~dropped[start : start + len(block)]]
+            start += len(block)
+
+    if not dropped.any():
+        return rows
+    return StreamedRows((int((~dropped).sum()), *rows.row_shape), rows.dtype, stream)
+
+
+def collected(rows: Rows) -> Rows:
+    """Streamed rows in memory; any others as they are."""
+    if not isinstance(rows, StreamedRows):
+        return rows
+    return ArrayRows(rows.read(0, len(rows)).reshape(len(rows), *rows.row_shape))
+
+
 def as_rows(array: Any) -> Rows:
     """Wrap a numpy, pandas, dask, xarray, zarr or scipy.sparse matrix of numbers."""
     if isinstance(array, Rows):
@@ -115,12 +165,12 @@ def is_instance(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _as_numbers(array: Any) -> np.ndarray:
-    if is_instance(array, "scipy.sparse", "sparray") or is_instance(
-        array, "scipy.sparse", "spmatrix"
-    ):
-        from knnsweep.datasets.limits import check_dense_size
+def is_sparse(array: Any) -> bool:
+    return any(is_instance(array, "scipy.sparse", name) for name in ("sparray", "spmatrix"))
 
+
+def _as_numbers(array: Any) -> np.ndarray:
+    if is_sparse(array):
         check_dense_size(array.shape)
         return array.toarray()
     try:

@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-import fsspec
 import numpy as np
 import zarr
 
-from knnsweep.datasets.addresses import Address, absolute, is_url, public
+from knnsweep.datasets.addresses import Address, absolute, file_system, public, storage_options
 from knnsweep.datasets.data import Data
 from knnsweep.datasets.labels import Labels, as_labels
 from knnsweep.datasets.limits import BLOCK_BYTES
@@ -24,22 +23,9 @@ _MEMBERS = {"X", "y", "X_test", "y_test", "groups", ".zattrs", ".zgroup", ".zmet
 _COMPRESSOR = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 0}
 
 
-def file_system(address: str) -> tuple[Any, str]:
-    """The file system that holds an address, and the path within it."""
-    try:
-        return fsspec.url_to_fs(address, **_options(address) or {})
-    except (ImportError, ValueError) as error:
-        raise InputError(f"Cannot open {public(address)}: {error}") from None
-
-
-def _options(address: str) -> dict[str, Any] | None:
-    # With its listings cached, a file system hides what others wrote since.
-    return {"use_listings_cache": False} if address.startswith("s3://") else None
-
-
 def open_zarr(address: str) -> zarr.Group | zarr.Array:
     try:
-        return zarr.open(address, mode="r", storage_options=_options(address))
+        return zarr.open(address, mode="r", storage_options=storage_options(address))
     except (FileNotFoundError, ValueError):
         raise InputError(f"There is no zarr store at {public(address)}.") from None
 
@@ -85,7 +71,7 @@ def write_store(data: Data, path: Address, progress: bool | None) -> Data:
     fs, target = file_system(address)
     try:
         # The old store may be what `data` reads from, so it stays until the new one is whole.
-        suffix = f".{uuid4().hex[:8]}.partial" if _holds_a_store(fs, target, address) else ""
+        suffix = f".{uuid4().hex[:8]}.partial" if check_destination(address) else ""
         try:
             _write_group(data, address + suffix, progress)
         except BaseException:
@@ -100,8 +86,10 @@ def write_store(data: Data, path: Address, progress: bool | None) -> Data:
     return read_store(open_zarr(address), address)
 
 
-def _holds_a_store(fs: Any, target: str, address: str) -> bool:
-    """False where there is nothing to lose. Anything but a data store is refused."""
+def check_destination(path: Address) -> bool:
+    """Whether a data store is there to be replaced. Anything else that is there is refused."""
+    address = absolute(path)
+    fs, target = file_system(address)
     if not fs.exists(target):
         return False
     if fs.isdir(target):
@@ -117,7 +105,7 @@ def _holds_a_store(fs: Any, target: str, address: str) -> bool:
 
 
 def _write_group(data: Data, address: str, progress: bool | None) -> None:
-    options = _options(address) if is_url(address) else None
+    options = storage_options(address)
     group = zarr.create_group(address, zarr_format=2, attributes=_MARK, storage_options=options)
     features = {"X": data.train, "X_test": data.test}
     with row_bar("Writing", len(data.train) + len(data.test or ()), progress) as bar:
@@ -153,8 +141,13 @@ def _create(group: zarr.Group, name: str, like: Any, columns: str) -> zarr.Array
 
 
 def _fill(array: zarr.Array, blocks: Iterable[np.ndarray], bar: Any) -> None:
-    start = 0
+    """Write whole chunks only, since zarr reads and rewrites a chunk for each part of it."""
+    start, waiting = 0, np.empty((0, array.shape[1]), array.dtype)
     for block in blocks:
-        array[start : start + len(block)] = block
-        start += len(block)
+        waiting = np.concatenate([waiting, block]) if len(waiting) else block
+        is_last = start + len(waiting) == array.shape[0]
+        ready = len(waiting) if is_last else len(waiting) - len(waiting) % array.chunks[0]
+        if ready:
+            array[start : start + ready] = waiting[:ready]
+        start, waiting = start + ready, waiting[ready:]
         bar.update(len(block))

@@ -1,0 +1,84 @@
+"""One set of rows as a reader hands it over: a training set, a test set or rows to label."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from knnsweep.datasets.data import Data
+from knnsweep.datasets.labels import (
+    Labels,
+    as_groups,
+    as_labels,
+    check_label_shape,
+    check_same_kind,
+    gaps_in,
+    to_numpy,
+)
+from knnsweep.datasets.rows import Rows, without_rows
+from knnsweep.errors import InputError
+
+
+@dataclass
+class Part:
+    """`encoding` and `feature_names` are set for a training set only."""
+
+    rows: Rows
+    labels: Labels | None = None
+    groups: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)
+    encoding: dict[str, Any] | None = None
+    feature_names: tuple[str, ...] | None = None
+
+    def attach(self, name: str, target: Any, groups: Any = None) -> None:
+        """Give each row its target and group, and drop the rows that have no target."""
+        labels = to_numpy(target)
+        check_label_shape(labels.shape, f"The target of {name}", len(self.rows))
+        dropped = gaps_in(labels)
+        if dropped.all():
+            raise InputError(f"No row of {name} has a target. Check target=.")
+        if dropped.any():
+            self.notes.append(f"Dropped {counted(dropped.sum(), 'row')} of {name} with no target.")
+        if groups is not None:
+            groups = to_numpy(groups)
+            check_label_shape(groups.shape, "groups", len(self.rows))
+            self.groups = as_groups(groups[~dropped], int((~dropped).sum()))
+        self.rows = without_rows(self.rows, dropped)
+        self.labels = as_labels(labels[~dropped], f"The target of {name}", len(self.rows))
+
+    def as_data(self, *, from_table: bool) -> Data:
+        return Data(
+            self.rows,
+            self.labels,
+            group_labels=self.groups,
+            feature_names=self.feature_names,
+            from_table=from_table,
+            encoding=self.encoding,
+            notes=tuple(self.notes),
+        )
+
+    def as_test_of(self, data: Data) -> Data:
+        notes = (*data.notes, *self.notes)
+        data = data.with_changes(test=self.rows, test_labels=self.labels, notes=notes)
+        if not callable(self.labels):
+            check_same_kind(data.labels, data.test_labels)
+        return data
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: object) -> str:
+    """Text from a file, short, and with control characters escaped."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def some(items: Iterable[str], shown: int = 12) -> str:
+    """A list for a message. A long one keeps both ends."""
+    items = list(items)
+    if len(items) > shown:
+        items = [*items[: shown - 2], f"... {len(items) - shown + 1:,} more ...", items[-1]]
+    return ", ".join(items)

@@ -1,0 +1,110 @@
+"""Give a test or prediction table the training table's encoding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from knnsweep.datasets.parts import Part, counted, quoted, some
+from knnsweep.datasets.tables.cells import Cells
+from knnsweep.datasets.tables.encoding import Feature, encoded_rows
+from knnsweep.datasets.tables.scanning import label_values, scan
+from knnsweep.datasets.tables.table import Table, numbered
+from knnsweep.errors import InputError
+
+
+@dataclass
+class _Checker:
+    """Holds one column to what it was in the training table."""
+
+    table: Table
+    position: int
+    feature: Feature
+    unseen: int = 0
+    example: str = ""
+
+    def add(self, cells: Cells, places: Sequence[int]) -> None:
+        if "categories" in self.feature:
+            unseen = cells.codes(self.feature["categories"]) == Cells.OTHER
+            if unseen.any():
+                self.unseen += int(unseen.sum())
+                self.example = self.example or cells.shown(int(unseen.argmax()))
+            return
+        if "boolean" in self.feature:
+            expected = "true or false"
+            wrong = np.isnan(cells.truths) & cells.text.is_valid().to_numpy(zero_copy_only=False)
+        else:
+            expected, wrong = "finite numbers", cells.words | np.isinf(cells.numbers)
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise InputError(
+                f"In the training data {self.table.call(self.position)} holds {expected}, but "
+                f"{self.table.place(places[row])} has {quoted(cells.shown(row))}. Correct it, or "
+                "set gaps= or decimal=."
+            )
+
+
+def plain_encoding(width: int) -> dict[str, Any]:
+    """For training rows that were not a table: so many numbers, by position."""
+    names = numbered(width)
+    features = [{"name": name} for name in names]
+    return {"columns": names, "has_header": False, "target": [], "features": features, "gaps": None}
+
+
+def matched_part(
+    table: Table,
+    encoding: dict[str, Any],
+    *,
+    with_target: bool,
+    gaps: Sequence[str] | None = None,
+    progress: bool | None = None,
+) -> Part:
+    gaps = encoding["gaps"] if gaps is None else gaps
+    features = encoding["features"]
+    target = encoding["target"] if with_target else []
+    if with_target and not target:
+        raise InputError(f"Give the targets of {table.title} in a file, with test_target=.")
+    found = _locate(table, encoding, [*(feature["name"] for feature in features), *target])
+    checkers = [_Checker(table, found[feature["name"]], feature) for feature in features]
+    positions = [checker.position for checker in checkers]
+    if target and not encoding["text_target"]:
+        checkers += [_Checker(table, found[name], {"name": name}) for name in target]
+    length, kept = scan(table, checkers, [found[name] for name in target], gaps, progress)
+    rows = encoded_rows(table, positions, features, gaps, length, np.dtype(np.float64))
+    part = Part(rows, notes=list(table.notes))
+    part.notes += [
+        f"In {table.title}, {table.call(checker.position)} has {counted(checker.unseen, 'value')} "
+        f"not seen in training, such as {quoted(checker.example)}, encoded as no category."
+        for checker in checkers
+        if checker.unseen
+    ]
+    if target:
+        part.attach(table.title, label_values(list(kept.values()), encoding["text_target"]))
+    return part
+
+
+def _locate(table: Table, encoding: dict[str, Any], needed: list[str]) -> dict[str, int]:
+    """By name where both tables have names, and else by position."""
+    if table.has_header and encoding["has_header"]:
+        if absent := [name for name in needed if name not in table.positions]:
+            raise InputError(
+                f"{table.title} lacks the training data's column{'s' * (len(absent) > 1)} "
+                f"{some(map(quoted, absent))}. {table.list_columns()}"
+            )
+        return table.positions
+    wanted, target = set(needed), set(encoding["target"])
+    layouts = (
+        encoding["columns"],
+        [name for name in encoding["columns"] if name not in target],
+        [name for name in encoding["columns"] if name in wanted],
+    )
+    fitting = [layout for layout in layouts if wanted <= set(layout)]
+    for layout in fitting:
+        if len(layout) == len(table.names):
+            return {name: position for position, name in enumerate(layout)}
+    widths = " or ".join(str(width) for width in sorted({len(layout) for layout in fitting}))
+    raise InputError(
+        f"{table.title} has {counted(len(table.names), 'column')}, but it needs {widths}, in the "
+        "training data's order. Columns are matched by name only when both tables have a header."
+    )

@@ -1,0 +1,84 @@
+"""Tables whose cells are set apart by a character or by whitespace."""
+
+import csv
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from knnsweep.datasets.addresses import file_name
+from knnsweep.datasets.files import open_text
+from knnsweep.datasets.options import Reading
+from knnsweep.datasets.tables.cells import is_number
+from knnsweep.datasets.tables.grids import Line, sample_of, table_in_grid, usual_width
+from knnsweep.datasets.tables.table import Table
+from knnsweep.errors import InputError
+
+_WHITESPACE = " "
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "whitespace": _WHITESPACE, "\\s+": _WHITESPACE}
+
+
+def text_table(address: str, reading: Reading, known: Collection[str]) -> Table:
+    if reading.separator is None:
+        separator = _find_separator(address, reading)
+    else:
+        separator = _SEPARATOR_NAMES.get(reading.separator, reading.separator)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"separator={separator!r} must be one character, 'tab' or 'whitespace'.")
+    lines = partial(_lines, address, reading, separator)
+    reading = replace(reading, separator=separator)
+    return table_in_grid(file_name(address), "line", lines, reading, known)
+
+
+def _lines(address: str, reading: Reading, separator: str) -> Iterator[Line]:
+    skipped = reading.skip_rows or 0
+    with open_text(address, reading) as file:
+        text: Iterator[str] = islice(file, skipped, None)
+        if separator == _WHITESPACE:
+            text = (line.replace("\t", " ").strip() for line in text)
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+        number = skipped + 1
+        try:
+            for cells in reader:
+                last = skipped + reader.line_num
+                if last > number:
+                    _refuse_swallowed_rows(address, number, cells, separator)
+                yield number, cells
+                number = last + 1
+        except csv.Error as error:
+            raise InputError(
+                f"Cannot read line {number} of {file_name(address)} ({error}). "
+                "Look for a quote that is never closed, or set separator= or format=."
+            ) from None
+
+
+def _refuse_swallowed_rows(address: str, number: int, cells: list[str], separator: str) -> None:
+    """A quote left open in the last column would silently turn the rows below into one label."""
+    later_lines = cells[-1].splitlines()[1:]
+    if later_lines and all(line.count(separator) == len(cells) - 1 for line in later_lines):
+        raise InputError(
+            f"A quote in line {number} of {file_name(address)} is not closed, so it takes in the "
+            "lines below. Close it or remove it."
+        )
+
+
+def _find_separator(address: str, reading: Reading) -> str:
+    """One that cuts the lines evenly. Commas and spaces also occur in cells, so they come last."""
+    numbers: dict[str, float] = {}
+    failure = None
+    for separator in ("\t", ";", "|", ",", _WHITESPACE):
+        try:
+            sample = sample_of(_lines(address, reading, separator))
+        except InputError as error:
+            failure = error
+            continue
+        width, share = usual_width(sample) if sample else (1, 1.0)
+        if width > 1 and share > 0.5:
+            cells = [cell for _, cells in sample[-5:] for cell in cells]
+            # A tab that merely pads a comma leaves that comma at the end of the cell before it.
+            if separator in "\t;|" and not any(cell.endswith((",", ";")) for cell in cells[:1]):
+                return separator
+            numbers[separator] = sum(map(is_number, cells)) / len(cells)
+    if failure and "," not in numbers:
+        raise failure
+    return max(numbers, key=lambda separator: numbers[separator], default=",")
