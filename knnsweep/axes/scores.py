@@ -19,12 +19,15 @@ class Score:
     """A quality, derived from statistics that add up over queries."""
 
     name: str
+    label: str
     task: str
     greater_is_better: bool
     statistics: tuple[str, ...]
     """The entries of ``Totals.sums`` that ``finish`` reads, besides ``n_test``."""
     finish: Callable[[Sums], Any]
     """From those sums to the score, shaped (searches, ballots, ks). NaN with no queries."""
+    is_share: bool = False
+    """Whether it is a plain fraction of the queries, so that a binomial error applies."""
 
 
 def _ratio(above: Any, below: Any, otherwise: Any = float("nan")) -> Any:
@@ -69,16 +72,19 @@ def _r2(sums: Sums) -> Any:
 
 _BY_CLASS = ("class_hits", "class_rows")
 
-SCORES = {
-    score.name: score
-    for score in (
-        Score("accuracy", "classification", True, ("hits",), _per_query("hits")),
-        Score("balanced_accuracy", "classification", True, _BY_CLASS, _balanced_accuracy),
-        Score("f1_macro", "classification", True, (*_BY_CLASS, "class_claims"), _f1_macro),
-        Score("top5", "classification", True, ("top5_hits",), _per_query("top5_hits")),
-        Score("log_loss", "classification", False, ("log_losses",), _per_query("log_losses")),
-        Score("rmse", "regression", False, ("squared_errors",), _rmse),
-        Score("mae", "regression", False, ("absolute_errors",), _mae),
-        Score("r2", "regression", True, ("squared_errors", "truth_sums", "truth_squares"), _r2),
-    )
-}
+# fmt: off
+SCORES = {score.name: score for score in (
+    Score("accuracy", "accuracy", "classification", True, ("hits",), _per_query("hits"),
+          is_share=True),
+    Score("balanced_accuracy", "balanced accuracy", "classification", True, _BY_CLASS,
+          _balanced_accuracy),
+    Score("f1_macro", "macro F1", "classification", True, (*_BY_CLASS, "class_claims"), _f1_macro),
+    Score("top5", "top-5 accuracy", "classification", True, ("top5_hits",),
+          _per_query("top5_hits"), is_share=True),
+    Score("log_loss", "log loss", "classification", False, ("log_losses",),
+          _per_query("log_losses")),
+    Score("rmse", "RMSE", "regression", False, ("squared_errors",), _rmse),
+    Score("mae", "MAE", "regression", False, ("absolute_errors",), _mae),
+    Score("r2", "R²", "regression", True, ("squared_errors", "truth_sums", "truth_squares"), _r2),
+)}
+# fmt: on
