@@ -1,0 +1,109 @@
+"""One function per command. Each imports what it needs, so that no other command waits for it."""
+
+from pathlib import Path
+from typing import Any
+
+import knnsweep as ks
+from knnsweep.axes.grid import read_grid
+from knnsweep.axes.options import read_options
+from knnsweep.cli.flags import CHUNKS, CLUSTER, EVALUATION, LOADING, SWEPT, chosen
+from knnsweep.cli.printing import say
+from knnsweep.errors import InputError
+
+Settings = dict[str, Any]
+
+TABLE_ROWS = 10
+
+
+def run(settings: Settings) -> None:
+    """sweep a grid and print its best cells"""
+    arguments = _sweep_arguments(settings)
+    from knnsweep.clusters.starting import connect
+
+    # Under MPI every rank gets as far as `connect`, so nothing is read or printed before it.
+    with connect(**chosen(CLUSTER, settings)) as client:
+        data = _load(settings)
+        say(ks.plan(data, **arguments).headline, f"Dashboard: {client.dashboard_link}")
+        store = settings.get("store")
+        result = ks.sweep(data, **arguments, store=store, client=client, progress=True)
+    _print_ranking(result, {})
+
+
+def plan(settings: Settings) -> None:
+    """say what a sweep would cost, without running it"""
+    arguments = _sweep_arguments(settings)
+    print(ks.plan(_load(settings), **arguments))
+
+
+def summary(settings: Settings) -> None:
+    """rank the cells of a saved sweep"""
+    if settings.get("top", 1) < 1:
+        raise InputError(f"--top {settings['top']} shows nothing. Use 1 or more.")
+    _print_ranking(ks.open_results(settings["result"]), settings)
+
+
+def report(settings: Settings) -> None:
+    """write a saved sweep as one HTML page"""
+    path = ks.report(ks.open_results(settings["result"]), settings["output"], settings.get("score"))
+    say(f"Wrote {path}")
+
+
+def predict(settings: Settings) -> None:
+    """label new rows with the best cell of a saved sweep"""
+    output = Path(settings["output"]) if "output" in settings else None
+    if output and output.exists():
+        raise InputError(f"{output} exists, and predict replaces no file. Choose another name.")
+    from knnsweep.cli.predicting import predictions_as_csv
+
+    text = predictions_as_csv(settings)
+    if output:
+        output.write_text(f"{text}\n", encoding="utf-8")
+        say(f"Wrote {output}")
+    else:
+        print(text)
+
+
+def import_data(settings: Settings) -> None:
+    """turn a file into a zarr store that workers read in blocks"""
+    from knnsweep.datasets.loading import import_file
+
+    data = import_file(settings["data"], settings["output"], **chosen(LOADING, settings))
+    say(str(data), f"Wrote {settings['output']}")
+
+
+def study(settings: Settings) -> None:
+    """rerun a published study and write its page"""
+    from knnsweep.clusters.starting import connect
+    from knnsweep.studies import run_study
+
+    with connect(**chosen(CLUSTER, settings)) as client:
+        say(f"Dashboard: {client.dashboard_link}")
+        page = run_study(
+            settings["name"], settings["output"], quick=settings["quick"], client=client
+        )
+    say(f"Wrote {page}")
+
+
+def _sweep_arguments(settings: Settings) -> Settings:
+    """The keywords of ``sweep``, checked before anything slow starts."""
+    if "data" not in settings:
+        raise InputError("Name the data to sweep, as in `knnsweep run digits`.")
+    read_grid(chosen(SWEPT, settings))
+    read_options(settings)
+    return chosen((*SWEPT, *EVALUATION, CHUNKS), settings)
+
+
+def _load(settings: Settings) -> Any:
+    data = ks.load(settings["data"], **chosen(LOADING, settings))
+    say(str(data))
+    return data
+
+
+def _print_ranking(result: Any, settings: Settings) -> None:
+    from knnsweep.analysis.rendering import render
+
+    format = settings.get("format", "table")
+    ranking = ks.summary(result, settings.get("score"))
+    print(render(ranking, format, settings.get("top", TABLE_ROWS if format == "table" else None)))
+    if format == "csv":
+        say(*ranking.attrs["notes"])

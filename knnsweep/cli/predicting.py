@@ -1,0 +1,42 @@
+"""From a saved sweep and a new file to a table of predictions."""
+
+import json
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+import knnsweep as ks
+from knnsweep.analysis.rendering import to_csv
+from knnsweep.axes.table import AXES
+from knnsweep.cli.flags import READING, chosen
+from knnsweep.cli.printing import say
+from knnsweep.datasets.loading import load_unlabelled
+from knnsweep.errors import InputError
+
+
+def predictions_as_csv(settings: dict[str, Any]) -> str:
+    """One line for each row of the new file, under a header."""
+    result, score = ks.open_results(settings["result"]), settings.get("score")
+    data = _swept_data(result, settings.get("data"))
+    new = load_unlabelled(
+        settings["rows"], data.encoding, n_features=data.train.shape[1], **chosen(READING, settings)
+    )
+    model = ks.refit(result, data, score=score)
+    best = [f"{name}={AXES[name].show(value)}" for name, value in ks.best(result, score).items()]
+    say(*new.notes, f"Best cell: {', '.join(best) or 'the only one'}")
+    tables = (pd.DataFrame(model.predict(block)) for block in new.rows.blocks())
+    table = pd.concat(tables).add_prefix("prediction_")
+    return to_csv(table if table.shape[1] > 1 else table.set_axis(["prediction"], axis=1))
+
+
+def _swept_data(result: xr.Dataset, moved_to: str | None) -> Any:
+    arguments = json.loads(result.attrs.get("source", "null")) or {}
+    if moved_to is not None:
+        return ks.load(**arguments | {"source": moved_to})
+    if not arguments:
+        raise InputError("This sweep ran on arrays, not on a file. Name its data with --data.")
+    try:
+        return ks.load(**arguments)
+    except InputError as error:
+        raise InputError(f"{error} If the data that was swept has moved, give --data.") from None
