@@ -90,7 +90,7 @@ def _substitute(lower: np.ndarray, vector: np.ndarray) -> None:
             vector[j] -= lower[i, j] * entry
 
 
-@kernel
+@kernel(_nrt=True)  # It allocates, and would otherwise inherit its caller's ban on that.
 def _solve_by_directions(
     products: np.ndarray, active: np.ndarray, ridge: float, vector: np.ndarray
 ) -> None:

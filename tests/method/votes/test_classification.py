@@ -12,7 +12,7 @@ SETTLED = ["nearest", "smallest", "expected"]
 
 
 def naive_votes(world, slot, cell):
-    """Each query's shares of the vote and of the win."""
+    """Each query's shares of the vote, of the win and of the first five places."""
     outcomes = []
     for query in range(len(world.queries)):
         rows, distances = world.seen_by(slot, query)
@@ -30,15 +30,15 @@ def score(tally, name):
 def test_every_cell_equals_a_naive_vote(tied):
     world, ks = random_world("classification", tied), [12, 1, ALL, 2, 5]
     axes = {**EVERY_WEIGHT, "class_weight": ["none", "balanced"], "tie_break": SETTLED}
-    # Without log_loss a safe lead skips the weights, and the short lists make ties overflow.
+    # For scores of the winner alone, a safe lead skips the weights. Short lists make ties overflow.
     quick = world.run(world.voting(ks, BY_WINNER, ("confusion",), **axes), depth=13)
-    full = world.run(world.voting(ks, (*BY_WINNER, "log_loss"), **axes))
+    full = world.run(world.voting(ks, (*BY_WINNER, "log_loss", "top5"), **axes))
     found = {name: score(full, name) for name in full.voting.scores}
     found["confusion"] = quick.sums()["confusion"]
     for slot, ballot, column in np.ndindex(found["accuracy"].shape):
         cell = cell_of(full.voting.ballots[ballot], ks[column])
-        shares, wins = naive_votes(world, slot, cell)
-        for name, value in classification_scores(world.truth, shares, wins).items():
+        shares, wins, placings = naive_votes(world, slot, cell)
+        for name, value in classification_scores(world.truth, shares, wins, placings).items():
             assert np.allclose(found[name][slot, ballot, column], value, 1e-9, 1e-12), (name, cell)
         predicted = full.predictions[slot, ballot, column, :, 0].astype(int)
         assert (wins[np.arange(len(wins)), predicted] > 0).all()
@@ -93,7 +93,7 @@ def test_top5_ranks_weighted_totals_among_a_thousand_classes():
     labels = rng.choice([*range(11), 999], 90)
     world = World(rng.random(60), labels[:60], rng.random(30), labels[60:])
     voting = world.voting([30], ("top5", "f1_macro"), weights=["inverse"])
-    shares, _ = naive_votes(world, 0, cell_of(voting.ballots[0], 30))
+    shares, *_ = naive_votes(world, 0, cell_of(voting.ballots[0], 30))
     own = shares[np.arange(30), world.truth]
     expected = ((own > 0) & ((shares > own[:, None]).sum(axis=1) < 5)).mean()
     assert world.n_classes == 1000
@@ -109,7 +109,7 @@ def test_a_forecast_gives_the_sweeps_labels_and_the_shares_of_the_vote(k):
     forecast = Forecast(voting, 30, world.y, world.salts, world)
     forecast.add(world.lists(voting.depth))
     assert forecast.predictions.tolist() == world.run(voting).predictions.ravel().tolist()
-    shares, _ = naive_votes(world, 0, cell_of({"weights": "triangular"}, k))
+    shares, *_ = naive_votes(world, 0, cell_of({"weights": "triangular"}, k))
     np.testing.assert_allclose(forecast.probabilities, shares, atol=1e-14)
 
 
