@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from knnsweep.axes.metrics import METRICS
+from knnsweep.axes.metrics import metric_named
 from knnsweep.axes.options import OPTIONS
 from knnsweep.axes.table import AXES, Axis
 from knnsweep.axes.values import Value
@@ -74,7 +74,7 @@ def applicable(cell: Mapping[str, Any], task: str) -> Settings:
 
 def canonical(settings: Settings) -> Settings:
     """One spelling for settings that mean the same, so that they are computed once."""
-    p = METRICS[settings["metric"]].p if "metric" in settings else None
+    p = metric_named(settings["metric"]).p if "metric" in settings else None
     return settings if p is None else Settings(settings, metric="minkowski", p=p)
 
 

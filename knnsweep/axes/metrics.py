@@ -39,6 +39,11 @@ METRICS = {
 }
 
 
+def metric_named(name: str) -> Metric:
+    """A stored sweep may name a custom metric that this process never registered."""
+    return METRICS.get(name) or Metric(name, "custom")
+
+
 def register_metric(name: str, function: Callable[[Any, Any], Any]) -> None:
     """Add a distance of your own to the values of the ``metric`` axis.
 

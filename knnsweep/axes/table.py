@@ -25,7 +25,7 @@ def _when(name: str, *wanted: str) -> Condition:
 
 
 def _limited(name: str) -> Condition:
-    return Condition(f"{name} is a number", lambda cell: cell[name] != NO_LIMIT)
+    return Condition(f"{name} is a number", lambda cell: cell.get(name, NO_LIMIT) != NO_LIMIT)
 
 
 @dataclass(frozen=True)

@@ -178,3 +178,63 @@ def largest(_: Any, a: Any) -> Any:
     return a.dtype(a), _folding(
         lambda builder, low, high: builder.select(builder.fcmp_ordered(">", low, high), low, high)
     )
+
+
+@intrinsic
+def load_one(_: Any, array: Any, offset: Any) -> Any:
+    """One element of an array, in every lane."""
+    lanes = Lanes(array.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, 1)
+        value = builder.extract_element(builder.load(address, align=1), _INT32(0))
+        return _spread(context, builder, value, array.dtype, lanes)
+
+    return lanes(array, offset), generate
+
+
+@intrinsic
+def nan_where_equal(_: Any, a: Any, b: Any) -> Any:
+    """From int32 lanes to float32 lanes: NaN where they are equal, else 0."""
+
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        all_ones = builder.sext(builder.icmp_signed("==", left, right), left.type)
+        return builder.bitcast(all_ones, ir.VectorType(ir.FloatType(), SINGLES))
+
+    return Lanes(types.float32)(a, b), _lanewise(emit)
+
+
+@intrinsic
+def floor(_: Any, a: Any) -> Any:
+    return a(a), _lanewise(lambda builder, v: call_llvm(builder, "floor", v))
+
+
+@intrinsic
+def square_root(_: Any, a: Any) -> Any:
+    return a(a), _lanewise(lambda builder, v: call_llvm(builder, "sqrt", v))
+
+
+@intrinsic
+def bits_as_number(_: Any, a: Any) -> Any:
+    """The bit pattern of each float32, read as an integer and converted to float32."""
+    integers = ir.VectorType(_INT32, SINGLES)
+    return a(a), _lanewise(lambda builder, v: builder.sitofp(builder.bitcast(v, integers), v.type))
+
+
+@intrinsic
+def number_as_bits(_: Any, a: Any) -> Any:
+    integers = ir.VectorType(_INT32, SINGLES)
+    return a(a), _lanewise(lambda builder, v: builder.bitcast(builder.fptosi(v, integers), v.type))
+
+
+@intrinsic
+def count_ones(_: Any, mask: Any) -> Any:
+    return mask(mask), lambda context, builder, _, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def lowest_one(_: Any, mask: Any) -> Any:
+    """The position of the lowest set bit."""
+    return mask(mask), lambda context, builder, _, values: builder.cttz(
+        values[0], cgutils.false_bit
+    )

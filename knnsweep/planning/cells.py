@@ -1,6 +1,5 @@
 """A grid's cells, factored into the parts that are computed once each."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
@@ -8,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from knnsweep.axes.grid import Grid, Settings, applicable, canonical
-from knnsweep.axes.table import AXES, BALLOT_AXES, RECIPE_AXES
+from knnsweep.axes.table import BALLOT_AXES, RECIPE_AXES
 from knnsweep.axes.values import NO_LIMIT
 from knnsweep.planning import meaning
 from knnsweep.planning.problem import Problem
@@ -87,8 +86,3 @@ class Cells:
         dims = tuple(name for name in names if name in self.grid.dims)
         shape = [len(self.grid.values(name)) for name in dims]
         return tuple(numbers), np.reshape(number_of, shape), dims
-
-
-def count_recipes(grid: Grid) -> int:
-    """An upper bound that needs no enumeration."""
-    return math.prod(len(grid.values(name)) for name in AXES if name in RECIPE_AXES)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from knnsweep.axes.grid import Settings
-from knnsweep.axes.metrics import METRICS
+from knnsweep.axes.metrics import metric_named
 from knnsweep.axes.values import NO_LIMIT
 from knnsweep.axes.weightings import WEIGHTINGS
 
@@ -46,7 +46,7 @@ def _least(values: np.ndarray, where: np.ndarray) -> str:
 
 
 def _family(recipe: Settings) -> str:
-    return METRICS[recipe["metric"]].family
+    return metric_named(recipe["metric"]).family
 
 
 def _too_few_rows(cells: "Cells") -> Obstacles:
@@ -143,6 +143,8 @@ def _unfit_votes(cells: "Cells") -> Obstacles:
     yield ks > shortlist, "An image metric ranks only its shortlist. Use k <= shortlist."
     hashed = _recipes(cells, lambda recipe: recipe["search"] == "lsh")
     yield hashed & (ks == NO_LIMIT), "k='all' reads every row, so LSH has nothing to skip."
+    tying = _ballots(cells, lambda ballot: ballot["include_ties"])
+    yield hashed & tying, "include_ties needs every row as far as the k-th, which LSH may miss."
     joining = _ballots(cells, lambda ballot: ballot.get("regressor") == "interpolate")
     several = _recipes(cells, lambda recipe: width(recipe, cells.problem.n_features) > 1)
     yield (

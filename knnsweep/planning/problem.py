@@ -28,6 +28,8 @@ class Problem:
     """The group that each fold leaves out, under ``cv="loo"`` with groups."""
     folds_partition: bool = True
     """Whether no row is a query in two folds of a repeat."""
+    folds_are_random: bool = True
+    """False for groups, file order and splitters, whose held-out rows may lie together."""
 
     @property
     def task(self) -> str:

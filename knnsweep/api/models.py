@@ -1,0 +1,128 @@
+"""One cell on one training set: what ``neighbors`` and the estimators search with."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from knnsweep.api.checking import check_meaning
+from knnsweep.api.inspecting import inspect
+from knnsweep.api.placing import reader_of, resources_of, storage_of
+from knnsweep.api.targets import Targets
+from knnsweep.axes.grid import read_grid
+from knnsweep.axes.options import Options
+from knnsweep.datasets.rows import Rows
+from knnsweep.engine.graph import JobGraph
+from knnsweep.engine.runner import Runner
+from knnsweep.engine.tasks import Inputs
+from knnsweep.errors import FitError, InputError
+from knnsweep.method.endings import Ending, Listing
+from knnsweep.method.reading import Reader, as_array
+from knnsweep.method.spaces import Fitted
+from knnsweep.method.splits import Holdout, Split, Splits
+from knnsweep.method.training import Questions, Training
+from knnsweep.planning.cells import Cells
+from knnsweep.planning.costs import Demand
+from knnsweep.planning.jobs import cut_jobs
+from knnsweep.planning.problem import Problem
+from knnsweep.planning.sharing import Sharing
+
+
+class Model:
+    """Checks the training rows and fits the cell's steps. It can be pickled."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        targets: Targets | None,
+        axes: Mapping[str, Any],
+        options: Options,
+        runner: Runner,
+    ) -> None:
+        grid = read_grid(axes)
+        if grid.dims:
+            raise InputError(f"{grid.dims[0]} takes one value here. To try several, use sweep.")
+        self.missing = options.missing or "error"
+        train = inspect(reader_of(rows), runner, self.missing, "training rows")
+        self.kept, (n_train, n_features) = train.kept, train.reader.shape
+        values = np.empty(0, np.int32) if targets is None else train.without_dropped(targets.train)
+        classes = () if targets is None else targets.classes
+        counts = np.bincount(values) if classes else np.ones(1, int)
+        problem = Problem(
+            replace(options, task="classification" if classes else "regression"),
+            n_train,
+            1,
+            n_features,
+            classes,
+            1 if targets is None else targets.n_targets,
+            (Holdout("test", 0, 0, 0, 1, n_train),),
+            n_train_classes=int(np.count_nonzero(counts)),
+            smallest_class=(int(counts[counts > 0].min()),) if "per_class" in axes else (),
+        )
+        self.cells = Cells(grid, problem)
+        check_meaning(self.cells)
+        # Later queries may have gaps, even if the training rows have none.
+        (self.batch,) = Sharing(self.cells, self.missing == "mean").batches(np.zeros(1, int))
+        splits = Splits(n_train, {}, values if classes else None, options.seed, options.shuffle)
+        self.training = Training(train.reader, values, len(classes), splits)
+        self.storage = storage_of(rows, n_train)
+        self.fitted = self._fit(runner)
+
+    def ask(
+        self,
+        queries: Rows,
+        ending: Ending,
+        demand: Demand,
+        runner: Runner,
+        chunks: int | None = None,
+    ) -> list[Any]:
+        """The ending's results for consecutive ranges of the queries."""
+        if queries.shape[1] != self.storage.n_features:
+            raise InputError(
+                f"The queries have {queries.shape[1]} features, "
+                f"but the training rows have {self.storage.n_features}."
+            )
+        if queries.shape[0] == 0:
+            raise InputError("There are no queries: give at least one row.")
+        # Every query is owed an answer, so none is dropped.
+        missing = "mean" if self.missing == "mean" else "error"
+        reader = inspect(reader_of(queries), runner, missing, "queries").reader
+        jobs = cut_jobs(
+            {(0, 0): [self.batch._replace(splits=(self._split(reader),))]},
+            {"test": reader.shape[0]},
+            self.storage,
+            demand,
+            resources_of(runner, chunks),
+        )
+        inputs = Inputs(self.training, {"test": Questions(reader)}, ending)
+        graph = JobGraph(runner.share("inputs", inputs), self.storage)
+        graph.fits[self.batch.space] = self.fitted
+        results = dict.fromkeys(graph.add_job(job) for job in jobs)
+        runner.run(graph.tasks, list(results), results.__setitem__)
+        return [own for result in results.values() for own in result or ()]
+
+    def neighbours(
+        self, queries: Rows, k: int, runner: Runner, chunks: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and original row numbers, (queries, k)."""
+        parts = self.ask(queries, Listing(k), Demand(k, bytes_per_answer=12 * k), runner, chunks)
+        rows = np.concatenate([part.rows for part in parts], dtype=np.int64)
+        distances = np.concatenate([part.distances for part in parts])
+        return distances, rows if self.kept is None else as_array(self.kept)[rows].astype(np.int64)
+
+    def _split(self, queries: Reader) -> Split:
+        split = self.batch.splits[0]
+        return split._replace(holdout=split.holdout._replace(n_queries=queries.shape[0]))
+
+    def _fit(self, runner: Runner) -> Fitted:
+        if not self.batch.space.steps:
+            return Fitted()
+        graph = JobGraph(
+            runner.share("inputs", Inputs(self.training, {}, Listing(1))), self.storage
+        )
+        key, results = graph.add_fit(self.batch.space).key, dict[Any, Any]()
+        runner.run(graph.tasks, [key], results.__setitem__)
+        if isinstance(results[key], FitError):
+            raise results[key]
+        return results[key]

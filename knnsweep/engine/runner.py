@@ -1,0 +1,54 @@
+"""Running a task graph: in this process, or on a cluster."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping
+from typing import Any, Protocol
+
+import dask
+import psutil
+from dask.system import CPU_COUNT
+from dask.task_spec import Task, TaskRef
+
+Graph = Mapping[Any, Task]
+Receiver = Callable[[Hashable, Any], None]
+
+
+class Runner(Protocol):
+    threads: int
+    task_bytes: int
+    """The memory that one task may use."""
+
+    def share(self, name: str, value: Any) -> Any:
+        """An argument that stands for ``value`` in any number of tasks, yet travels once."""
+
+    def run(self, graph: Graph, keys: Collection[Hashable], receive: Receiver) -> None:
+        """Hand the result of each of ``keys`` to ``receive``, in this thread, as it finishes."""
+
+
+class LocalRunner:
+    """dask's threaded scheduler. A lone task, or one thread's tasks, run inline."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or dask.config.get("num_workers", None) or CPU_COUNT
+        self.task_bytes = int(0.8 * psutil.virtual_memory().available / self.threads)
+
+    def share(self, name: str, value: Any) -> Any:
+        return value
+
+    def run(self, graph: Graph, keys: Collection[Hashable], receive: Receiver) -> None:
+        # dask keeps every wanted result to the end, so each is boxed and taken out on arrival.
+        boxes = {("hand_over", at): key for at, key in enumerate(keys)}
+        boxing = {box: Task(box, _boxed, TaskRef(key)) for box, key in boxes.items()}
+
+        def unbox(box: Hashable, result: Any, *_: Any) -> None:
+            if box in boxes:
+                receive(boxes[box], result.pop())  # type: ignore[index]
+
+        inline = len(graph) == 1 or self.threads == 1
+        options = {} if inline else {"num_workers": self.threads}
+        get = dask.local.get_sync if inline else dask.threaded.get
+        callbacks = [(None, None, None, unbox, None)]
+        get({**graph, **boxing}, list(boxes), callbacks=callbacks, **options)
+
+
+def _boxed(result: Any) -> list[Any]:
+    return [result]

@@ -1,0 +1,93 @@
+"""One pass that validates and fingerprints features, whatever their chunks."""
+
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import numpy as np
+from dask.task_spec import Task
+
+from knnsweep.engine.runner import Runner
+from knnsweep.kernels.hashing import HAS_GAP, UNUSABLE, salt_hashes
+from knnsweep.method.reading import Reader, row_hashes
+from knnsweep.method.search.plain import spans
+
+MOST_HASHES_KEPT = 2**22
+_SAMPLE_ROWS, _SAMPLE_VALUES = 256, 2**18
+_FEWEST_VALUES, _MOST_VALUES = 2**22, 2**28
+
+
+class Flaw(NamedTuple):
+    row: int
+    column: int
+    value: float
+
+
+class Scan(NamedTuple):
+    digest: int
+    """A sum over rows of a hash of position and values, so pieces of any size add up to it."""
+    gap_rows: np.ndarray
+    first_gap: Flaw | None
+    first_unusable: Flaw | None
+    hashes: np.ndarray
+    """Of every row, or none if there are too many to keep."""
+    sample: np.ndarray
+    """Evenly spaced rows."""
+
+
+def scan(reader: Reader, runner: Runner) -> Scan:
+    n_rows, n_features = reader.shape
+    values = np.clip(
+        n_rows * n_features // runner.threads + n_features, _FEWEST_VALUES, _MOST_VALUES
+    )
+    blocks = -(-int(values) // (n_features * reader.block_rows))
+    ranges = [
+        (some.start * reader.block_rows, min(some.stop * reader.block_rows, n_rows))
+        for some in spans(-(-n_rows // reader.block_rows), blocks)
+    ]
+    shared, name = runner.share("features", reader), f"scan_rows-{uuid4().hex}"
+    graph = {
+        (name, at): Task((name, at), _scan_range, shared, *own) for at, own in enumerate(ranges)
+    }
+    found: dict[Any, Scan] = {}
+    runner.run(graph, list(graph), found.__setitem__)
+    return _joined([found[key] for key in graph])
+
+
+def _scan_range(reader: Reader, start: int, stop: int) -> Scan:
+    firsts = range(start, stop, reader.block_rows)
+    return _joined([_scan_block(reader, at, min(at + reader.block_rows, stop)) for at in firsts])
+
+
+def _scan_block(reader: Reader, start: int, stop: int) -> Scan:
+    X, (n_rows, n_features) = reader.read(start, stop), reader.shape
+    hashes, states = row_hashes(X)
+    placed = hashes.copy()
+    salt_hashes(placed, np.arange(start, stop))
+    step = -(-n_rows // max(8, min(_SAMPLE_ROWS, _SAMPLE_VALUES // n_features)))
+    gaps, unusable = np.flatnonzero(states == HAS_GAP), np.flatnonzero(states == UNUSABLE)
+    return Scan(
+        int(placed.sum()),
+        (start + gaps).astype(np.int32),
+        _flaw(X, start, gaps, np.isnan),
+        _flaw(X, start, unusable, lambda row: np.nan_to_num(np.abs(row), posinf=np.inf)),
+        hashes if n_rows <= MOST_HASHES_KEPT else hashes[:0].copy(),
+        X[-start % step :: step].astype(np.float64),
+    )
+
+
+def _flaw(X: np.ndarray, start: int, rows: np.ndarray, badness: Any) -> Flaw | None:
+    if len(rows) == 0:
+        return None
+    column = int(badness(X[rows[0]]).argmax())
+    return Flaw(start + int(rows[0]), column, float(X[rows[0], column]))
+
+
+def _joined(parts: list[Scan]) -> Scan:
+    return Scan(
+        sum(part.digest for part in parts) % 2**64,
+        np.concatenate([part.gap_rows for part in parts]),
+        next((part.first_gap for part in parts if part.first_gap), None),
+        next((part.first_unusable for part in parts if part.first_unusable), None),
+        np.concatenate([part.hashes for part in parts]),
+        np.concatenate([part.sample for part in parts]),
+    )

@@ -1,0 +1,48 @@
+"""One pass over rows that hashes them and finds values a search cannot use."""
+
+import numpy as np
+
+from knnsweep.kernels.jit import inline, kernel
+
+LARGEST_VALUE = 1e290
+"""Beyond this, differences and sums could overflow float64."""
+
+USABLE, HAS_GAP, UNUSABLE = 0, 1, 2
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_LOW, _HALF = np.uint64(0xFFFFFFFF), np.uint64(32)
+
+
+@inline
+def _mix(bits: np.uint64) -> np.uint64:
+    """The finaliser of SplitMix64."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def hash_rows(X: np.ndarray, hashes: np.ndarray, states: np.ndarray) -> None:
+    """Hash each row's values, whatever their type, and give it one of the three states."""
+    keys = np.empty(X.shape[1], np.uint64)
+    for j in range(len(keys)):
+        keys[j] = _mix(np.uint64(j + 1) * _GOLDEN)
+    for r in range(len(X)):
+        row, total, flaws = X[r], np.uint64(0), np.int64(0)
+        for j in range(len(keys)):
+            # Adding 0 turns -0 into 0, and every NaN is replaced by one value.
+            value = np.float64(row[j]) + 0.0
+            is_gap = value != value
+            flaws |= np.int64(is_gap) * HAS_GAP | np.int64(abs(value) > LARGEST_VALUE) * UNUSABLE
+            bits = np.float64(np.inf if is_gap else value).view(np.uint64)
+            # Two 32-bit products per value, since those have vector instructions.
+            bits = (bits ^ (bits >> np.uint64(37))) + keys[j]
+            bits ^= (bits & _LOW) * (bits >> _HALF)
+            total += (bits & _LOW) * (bits >> _HALF) + bits
+        hashes[r], states[r] = _mix(total), min(flaws, UNUSABLE)
+
+
+@kernel
+def salt_hashes(hashes: np.ndarray, salts: np.ndarray) -> None:
+    """Mix one int64 into each hash, in place."""
+    for r in range(len(hashes)):
+        hashes[r] = _mix(hashes[r] + np.uint64(salts[r] + 1) * _GOLDEN)

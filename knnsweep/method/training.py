@@ -1,0 +1,36 @@
+"""Everything that a job needs to know about the data."""
+
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from knnsweep.method.memo import Memo
+from knnsweep.method.reading import Reader
+from knnsweep.method.splits import Splits
+
+
+@dataclass(eq=False)
+class Training:
+    """The training rows, their targets and their splits. Travels to each worker once."""
+
+    reader: Reader
+    targets: np.ndarray
+    """int32 class numbers, or float64 (rows, targets). Empty when only neighbours are wanted."""
+    n_classes: int
+    splits: Splits
+    fits: Memo = field(default_factory=lambda: Memo(8))
+    abandoned: bool = False
+    """Set when the sweep has ended, since a thread cannot be stopped from outside."""
+
+    def check_running(self) -> None:
+        if self.abandoned:
+            raise CancelledError
+
+
+@dataclass(eq=False)
+class Questions:
+    """The set of rows that queries come from, with their true targets if those are known."""
+
+    reader: Reader
+    targets: np.ndarray | None = None

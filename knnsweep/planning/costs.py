@@ -1,0 +1,199 @@
+"""Rough time and memory of a batch. They size and balance jobs, and never change a result."""
+
+import math
+from typing import NamedTuple
+
+from knnsweep.kernels import estimates
+from knnsweep.kernels.minkowski import Norm
+from knnsweep.method.batch import Batch, Scope
+from knnsweep.method.search.stages import plan_stages
+from knnsweep.method.spaces import Space, tile_rows
+from knnsweep.method.steps.pca import PCA, WidePCA
+from knnsweep.method.steps.scaling import FillGaps, Scale
+
+NANOSECOND = 1e-9
+MEGABYTE = 2**20
+
+# Nanoseconds for one feature of one pair, on one AVX2 core.
+_ESTIMATE = {
+    estimates.PRODUCT: 0.025,
+    estimates.SQUARE: 0.04,
+    estimates.ABSOLUTE: 0.045,
+    estimates.LARGEST: 0.045,
+    estimates.WHOLE: 0.15,
+    estimates.FRACTIONAL: 0.5,
+    estimates.SEVERAL: 0.25,
+    estimates.READY: 0.0,
+}
+_EXACT_TERM, _FRACTIONAL_TERM, _IMAGE_PIXEL, _CUSTOM_TERM = 0.2, 15.0, 15.0, 1.0
+_SCAN_PAIR, _LIST_ENTRY, _PYTHON_STEP = 0.3, 25.0, 500_000.0
+_BUFFERS = 48 * MEGABYTE
+
+
+class Storage(NamedTuple):
+    """What it takes to read the features."""
+
+    n_train: int
+    n_features: int
+    itemsize: int
+    in_memory: bool
+    overhead_bytes: int = 0
+
+    @property
+    def read_nanoseconds(self) -> float:
+        """For one row."""
+        return self.n_features * (0.3 if self.in_memory else self.itemsize * 1.0)
+
+
+class Demand(NamedTuple):
+    """What the last step of a job asks for."""
+
+    depth: int
+    nanoseconds_per_list: float = 0.0
+    bytes_per_search: int = 0
+    bytes_per_answer: int = 0
+    """For each search and query, when predictions or lists are kept."""
+    streams: bool = False
+
+
+class Cost(NamedTuple):
+    preparing: float
+    """Seconds that every job of the batch spends, whatever its queries."""
+    per_row: float
+    """Seconds for each row of the set that the queries come from."""
+    fixed_bytes: int
+    bytes_per_row: float
+
+
+def _term(p: float) -> float:
+    return _EXACT_TERM if p == math.inf or p.is_integer() else _FRACTIONAL_TERM
+
+
+def _pruned_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
+    norms = tuple(Norm(s.p, s.width, False) for s in batch.settings[: batch.n_lists])
+    total = len(norms) * depth * _LIST_ENTRY
+    for stage in plan_stages(norms, True):
+        job = stage.job
+        total += n_rows * (_SCAN_PAIR + (job.end - job.begin) * _ESTIMATE[job.form])
+        total += 1.5 * depth * job.end * _term(job.p) * (3 if len(stage.widths) else 1)
+    return total
+
+
+def _tree_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
+    """For data that fills its space. A tree does better on data that does not."""
+    visits = (1200 + 130 * depth) * (1 + math.log2(n_rows) / 20)
+    settings = batch.settings[: batch.n_lists]
+    return sum(min(visits * 1.7 ** min(s.width - 3, 40), n_rows * s.width) for s in settings)
+
+
+def _tree_building(batch: Batch) -> float:
+    return 200.0 * len({setting.width for setting in batch.settings})
+
+
+def tree_pays(batch: Batch, scope: Scope, depth: int, n_queries: float) -> bool:
+    if batch.measure.metric.family != "minkowski" or batch.settings[0].p < 1:
+        return False
+    saved = _pruned_nanoseconds(batch, scope.n_rows, depth)
+    saved -= 1.3 * _tree_nanoseconds(batch, scope.n_rows, depth)
+    return saved * n_queries > 2 * _tree_building(batch) * scope.n_rows + 4 * _PYTHON_STEP
+
+
+def _plain_nanoseconds(batch: Batch, n_rows: int) -> float:
+    scale = _CUSTOM_TERM / _EXACT_TERM if batch.measure.metric.family == "custom" else 1
+    return sum(n_rows * (6 + s.width * _term(s.p) * scale) for s in batch.settings)
+
+
+def _transform_nanoseconds(space: Space, width: int) -> float:
+    """For one row."""
+    outputs = (*space.widths[1:], width)
+    cheap = [isinstance(step, FillGaps | Scale) for step in space.steps]
+    sizes = zip(cheap, space.widths, outputs, strict=False)
+    return sum(w_in * (2.0 if simple else 1 + 0.06 * w_out) for simple, w_in, w_out in sizes)
+
+
+def fit_seconds(space: Space, storage: Storage) -> float:
+    if space.fitted_on is None:
+        return 0.0
+    total = 0.0
+    for step, width in zip(space.steps, space.widths, strict=True):
+        per_value = 6.0 if isinstance(step, FillGaps | Scale) else 6 + 0.04 * width
+        if not isinstance(step, FillGaps | Scale | PCA | WidePCA):
+            per_value *= 10
+        total += space.fitted_on.size * (storage.read_nanoseconds + width * per_value)
+        total += _PYTHON_STEP + (0.6 * width**3 if isinstance(step, PCA) else 0)
+    return total * NANOSECOND
+
+
+def fit_bytes(space: Space, storage: Storage) -> int:
+    """The peak of a fit: a few copies of a tile, and PCA's matrices."""
+    if space.fitted_on is None:
+        return 0
+    rows = min(space.fitted_on.size, tile_rows(storage.n_features))
+    peak = 8 * rows * storage.n_features * (4 + len(space.steps))
+    for step, width in zip(space.steps, space.widths, strict=True):
+        if isinstance(step, PCA | WidePCA):
+            peak += 8 * 6 * width * min(width, space.fitted_on.size)
+    return peak
+
+
+def bytes_per_block_row(batch: Batch, storage: Storage) -> int:
+    """A row as read, after each step, and packed."""
+    copies = 8 * sum(batch.space.widths[1:]) + (16 * batch.width if batch.space.steps else 0)
+    if batch.measure.metric.family != "minkowski":
+        copies += 8 * batch.width
+    hashes = 40 * batch.measure.hashes[0] if batch.measure.hashes else 0
+    read = storage.n_features * (storage.itemsize + max(storage.itemsize, 4))
+    return read + copies + 8 * batch.width + hashes + 64
+
+
+def batch_cost(
+    batch: Batch, storage: Storage, demand: Demand, n_rows: int, block_rows: int
+) -> Cost:
+    """``n_rows`` is the length of the set that the queries come from."""
+    scope = Scope.of(batch.splits, storage.n_train)
+    wanted = batch.wanted_depth(demand.depth)
+    depth, search = scope.depth(wanted), batch.measure.search
+    asked = {split.holdout: split.holdout.n_queries for split in batch.splits}
+    share_asked = min(1.0, sum(asked.values()) / n_rows)
+    lists = len(batch.settings) * sum(split.holdout.n_queries for split in batch.splits) / n_rows
+    transforming = _transform_nanoseconds(batch.space, batch.width)
+    per_training_row = storage.read_nanoseconds + transforming + 1.0 * batch.width
+    if search == "kdtree":
+        per_query = _tree_nanoseconds(batch, scope.n_rows, depth)
+        per_training_row += _tree_building(batch)
+    elif search == "brute" or batch.measure.metric.family in ("similarity", "custom"):
+        per_query = _plain_nanoseconds(batch, scope.n_rows)
+    else:
+        per_query = _pruned_nanoseconds(batch, scope.n_rows, depth) * (2 if search == "lsh" else 1)
+    if batch.measure.hashes:
+        per_training_row += math.prod(batch.measure.hashes) * (10 + 0.06 * batch.width)
+    per_list = demand.nanoseconds_per_list + 3 * wanted
+    per_list += batch.settings[-1].shortlist * batch.width * _IMAGE_PIXEL / len(batch.settings)
+    if demand.streams:
+        per_list += 2 * _plain_nanoseconds(batch, scope.n_rows) / len(batch.settings)
+    preparing = (scope.n_rows * per_training_row + _PYTHON_STEP * (1 + len(asked))) * NANOSECOND
+    per_row = (share_asked * (per_query + transforming) + lists * per_list) * NANOSECOND
+    if batch.space.is_per_query:
+        preparing, per_row = 0.0, per_row + preparing + fit_seconds(batch.space, storage)
+
+    streamed = scope.n_rows > block_rows
+    ranked = sum(
+        not split.is_whole for split in {s.holdout: s for s in batch.splits[::-1]}.values()
+    )
+    fixed = _BUFFERS + storage.overhead_bytes + fit_bytes(batch.space, storage)
+    fixed += min(block_rows, scope.n_rows) * bytes_per_block_row(batch, storage)
+    fixed += storage.n_train * (8 + (48 + 4 * ranked if ranked else 0))
+    fixed += 2 * len(batch.searches) * demand.bytes_per_search
+    fixed += 0 if streamed else 48 * 12 * batch.n_lists * depth
+    per_row_bytes = 8.0 * storage.n_features + 64 + len(batch.searches) * demand.bytes_per_answer
+    if streamed:
+        held = 12 * batch.n_lists * depth + 8 * storage.n_features + 16 * batch.width
+        per_row_bytes += share_asked * held
+    return Cost(preparing, per_row, fixed, per_row_bytes)
+
+
+def show_bytes(count: float) -> str:
+    for unit, size in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
+        if count >= size:
+            return f"{count / size:,.1f} {unit}"
+    return f"{count / 1e3:.1f} kB"

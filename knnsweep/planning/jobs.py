@@ -1,0 +1,181 @@
+"""Cutting batches into jobs that keep every worker busy and fit in its memory."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from knnsweep.errors import InputError
+from knnsweep.method.batch import Batch, Scope
+from knnsweep.method.spaces import count_segments
+from knnsweep.method.totals import query_range
+from knnsweep.planning import costs
+from knnsweep.planning.costs import MEGABYTE, Cost, Demand, Storage, show_bytes
+
+LONGEST_JOB_SECONDS = 25.0
+"""So that an interruption loses under a minute, even where the estimate is half the truth."""
+MOST_JOBS = 50_000
+_USUAL_JOB_SECONDS, _SHORTEST_JOB_SECONDS, _WORTH_A_THREAD_SECONDS = 8.0, 0.25, 0.002
+_BLOCK_BYTES, _QUERY_BYTES = 128 * MEGABYTE, 256 * MEGABYTE
+_BLOCK_ROWS, _TREE_ROWS = 2**15, 2**21
+
+
+class Resources(NamedTuple):
+    threads: int
+    task_bytes: int
+    """The memory that one task may use."""
+    chunks: int | None = None
+
+
+class Piece(NamedTuple):
+    batch: Batch
+    block_rows: int
+
+
+class Job(NamedTuple):
+    """One dask task, or with shards a tree of them: some batches over one range of queries."""
+
+    pieces: tuple[Piece, ...]
+    part: tuple[int, int]
+    """The (level, index) of the query range."""
+    shards: int
+    seconds: float
+    peak_bytes: int
+
+
+class _Sized(NamedTuple):
+    piece: Piece
+    part: tuple[int, int]
+    n_rows: int
+    cost: Cost
+
+    @property
+    def work(self) -> float:
+        return self.cost.per_row * self.n_rows
+
+
+def fits_apart(batch: Batch, storage: Storage) -> bool:
+    """Whether the batch's fit is large enough to be tasks of its own."""
+    return not batch.space.is_per_query and count_segments(batch.space, storage.n_features) > 1
+
+
+def cut_jobs(
+    wanted: Mapping[tuple[int, int], Sequence[Batch]],
+    lengths: Mapping[str, int],
+    storage: Storage,
+    demand: Demand,
+    resources: Resources,
+) -> list[Job]:
+    """Jobs for the batches wanted on each query range. ``lengths`` has each query set's rows."""
+    sized = [
+        _size(batch, part, lengths[batch.source], storage, demand, resources)
+        for part, batches in wanted.items()
+        for batch in batches
+    ]
+    total = sum(item.work + item.cost.preparing for item in sized)
+    usual = min(max(total / (4 * resources.threads), _SHORTEST_JOB_SECONDS), _USUAL_JOB_SECONDS)
+    # A scheduler holds only so many tasks, so a vast sweep has longer jobs.
+    longest = max(LONGEST_JOB_SECONDS, 2 * total / MOST_JOBS)
+    usual = max(usual, 2 * total / MOST_JOBS)
+    jobs = [job for item in sized for job in _split(item, total, usual, longest, resources)]
+    packed = _pack(jobs, min(usual, total / (2 * resources.threads)))
+    return [job for job in packed if _has_rows(job, lengths)]
+
+
+def _size(
+    batch: Batch,
+    part: tuple[int, int],
+    length: int,
+    storage: Storage,
+    demand: Demand,
+    resources: Resources,
+) -> _Sized:
+    scope, (start, stop) = Scope.of(batch.splits, storage.n_train), query_range(length, *part)
+    if batch.measure.search == "exact" and not batch.space.is_per_query:
+        asked = sum({split.holdout: split.holdout.n_queries for split in batch.splits}.values())
+        depth = scope.depth(batch.wanted_depth(demand.depth))
+        if costs.tree_pays(batch, scope, depth, min(asked, length) * (stop - start) / length):
+            batch = batch._replace(measure=batch.measure._replace(search="kdtree"))
+    indexed = batch.measure.search in ("kdtree", "lsh")
+    room = min(_BLOCK_BYTES * (4 if indexed else 1), resources.task_bytes // 3)
+    fitting = max(64, room // costs.bytes_per_block_row(batch, storage))
+    block_rows = min(
+        resources.chunks or min(fitting, _TREE_ROWS if indexed else _BLOCK_ROWS), _TREE_ROWS
+    )
+    cost = costs.batch_cost(batch, storage, demand, length, block_rows)
+    if not (fits_apart(batch, storage) or batch.space.is_per_query):
+        cost = cost._replace(preparing=cost.preparing + costs.fit_seconds(batch.space, storage))
+    if cost.fixed_bytes + cost.bytes_per_row > resources.task_bytes:
+        raise InputError(_too_large(batch, cost, storage, resources))
+    return _Sized(Piece(batch, block_rows), part, stop - start, cost)
+
+
+def _split(
+    item: _Sized, total: float, usual: float, longest: float, resources: Resources
+) -> Iterator[Job]:
+    """Halve the query range while that pays. What is still too long is cut on the training side."""
+    (batch, block_rows), cost, work = item.piece, item.cost, item.work
+    threads = resources.threads * (work + cost.preparing) / total
+    n_blocks = 1 if batch.space.is_per_query else -(-batch.splits[-1].size // block_rows)
+    room = min(_QUERY_BYTES, resources.task_bytes - cost.fixed_bytes)
+    # Each job prepares every block again, which bounds how many are worth having.
+    repaid = work / max(cost.preparing, 1e-9)
+    count = max(min(work / usual, repaid / 20), item.n_rows / max(1, room // cost.bytes_per_row))
+    count = max(count, min(work / longest, repaid / 10 if n_blocks > 1 else math.inf))
+    if work > _WORTH_A_THREAD_SECONDS * threads:
+        count = max(count, min(threads * 0.95, repaid / 2 if n_blocks > 1 else repaid * 4))
+    halvings = max(0, math.ceil(math.log2(max(min(count, item.n_rows), 1))))
+    seconds = cost.preparing + work / 2**halvings
+    shards = seconds / longest
+    if resources.chunks or seconds > 2 * _WORTH_A_THREAD_SECONDS:
+        shards = max(shards, threads * 0.95 / 2**halvings)
+    peak = cost.fixed_bytes + math.ceil(cost.bytes_per_row * -(-item.n_rows // 2**halvings))
+    level, first = item.part[0] + halvings, item.part[1] << halvings
+    for index in range(first, first + 2**halvings):
+        yield Job((item.piece,), (level, index), min(math.ceil(shards), n_blocks), seconds, peak)
+
+
+def _pack(jobs: list[Job], seconds: float) -> list[Job]:
+    """Join short jobs on the same queries, since a task has a cost of its own."""
+    packs: list[list[Job]] = []
+    filling: dict[tuple[str, tuple[int, int]], list[Job]] = {}
+    filled: dict[tuple[str, tuple[int, int]], float] = defaultdict(float)
+    for job in jobs:
+        key = job.pieces[0].batch.source, job.part
+        if job.shards > 1:
+            packs.append([job])
+            continue
+        if key not in filling or filled[key] + job.seconds > max(seconds, _WORTH_A_THREAD_SECONDS):
+            filling[key], filled[key] = [], 0.0
+            packs.append(filling[key])
+        filling[key].append(job)
+        filled[key] += job.seconds
+    return [
+        pack[0]._replace(
+            pieces=tuple(job.pieces[0] for job in pack),
+            seconds=sum(job.seconds for job in pack),
+            peak_bytes=max(job.peak_bytes for job in pack),
+        )
+        for pack in packs
+    ]
+
+
+def _has_rows(job: Job, lengths: Mapping[str, int]) -> bool:
+    start, stop = query_range(lengths[job.pieces[0].batch.source], *job.part)
+    return stop > start
+
+
+def _too_large(batch: Batch, cost: Cost, storage: Storage, resources: Resources) -> str:
+    if storage.overhead_bytes > cost.fixed_bytes / 2:
+        way_out = "The store's chunks are too large to read: rewrite it with Data.to_zarr"
+    elif costs.fit_bytes(batch.space, storage) > cost.fixed_bytes / 2:
+        way_out = "The fit is too large: keep fewer features first with n_features"
+    elif resources.chunks:
+        way_out = f"Use fewer than chunks={resources.chunks} rows a block"
+    else:
+        way_out = "Sweep fewer values at a time, or a smaller k"
+    return (
+        f"One task needs about {show_bytes(int(cost.fixed_bytes + cost.bytes_per_row))}, and each "
+        f"thread of a worker has {show_bytes(resources.task_bytes)} to spare. {way_out}, or give "
+        "workers more memory or fewer threads."
+    )

@@ -1,0 +1,117 @@
+"""A sweep's size and cost, for people to read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from knnsweep.planning.cells import Cells
+from knnsweep.planning.costs import Storage, fit_seconds, show_bytes
+from knnsweep.planning.jobs import Job, fits_apart
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a sweep would do. ``print`` it, or read its fields.
+
+    Attributes
+    ----------
+    headline
+        The task, the evaluation and the number of cells, in one line.
+    cells, splits
+        Points of the grid, and the holdouts (folds, repeats, test sets) that score each.
+    searches, passes, fits
+        Distinct neighbour searches; the passes over the training rows that serve them all; and
+        fitted steps.
+    tasks, shards
+        dask tasks, and the most pieces that one job cuts the training rows into.
+    task_bytes, result_bytes
+        Peak memory of one task, and of the result in the client.
+    core_hours
+        A rough estimate for one AVX2 core.
+    impossible
+        Why some cells cannot exist.
+    """
+
+    headline: str
+    cells: int
+    splits: int
+    searches: int
+    passes: int
+    fits: int
+    tasks: int
+    shards: int
+    threads: int
+    task_bytes: int
+    result_bytes: int
+    core_hours: float
+    impossible: tuple[str, ...]
+
+    def __str__(self) -> str:
+        lines = {
+            "searches": f"{self.searches:,}, in {self.passes:,} shared passes",
+            "fits": f"{self.fits:,}",
+            "tasks": f"{self.tasks:,} on {self.threads:,} threads",
+            "memory": f"{show_bytes(self.task_bytes)} for each task",
+            "result": show_bytes(self.result_bytes),
+            "work": f"roughly {_show_work(self.core_hours)}",
+        }
+        rows = [f"  {name:<10}{text}" for name, text in lines.items()]
+        return "\n".join([self.headline, *rows, *self.impossible])
+
+    __repr__ = __str__
+
+
+def _show_work(hours: float) -> str:
+    for unit, amount in (("hours", hours), ("minutes", 60 * hours)):
+        if amount >= 2:
+            return f"{amount:,.0f} core-{unit}"
+    return (
+        f"{3600 * hours:.2g} core-seconds"
+        if hours < 1 / 360
+        else f"{3600 * hours:.0f} core-seconds"
+    )
+
+
+def headline_of(cells: Cells) -> str:
+    problem, options = cells.problem, cells.problem.options
+    task = f"Classification ({len(problem.classes):,} classes)" if problem.classes else "Regression"
+    folds = sum(holdout.kind == "fold" and holdout.repeat == 0 for holdout in problem.holdouts)
+    ways = [f"{folds:,} folds"] if folds else ["leave-one-out"] * (options.cv == "loo")
+    ways += [f"{problem.n_test:,} test rows"] * (problem.n_test > 0)
+    repeats = f", {options.repeats:,} repeats" * (options.repeats > 1)
+    count = f"{cells.grid.size:,} cell{'s' * (cells.grid.size > 1)}"
+    return (
+        f"{task} on {problem.n_train:,} rows x {problem.n_features:,} features, scored by "
+        f"{' and '.join(ways)}{repeats}: {count}"
+    )
+
+
+def describe_plan(
+    cells: Cells, jobs: Sequence[Job], storage: Storage, threads: int, tasks: int, result_bytes: int
+) -> Plan:
+    batches = {id(piece.batch): piece.batch for job in jobs for piece in job.pieces}.values()
+    steps = set()
+    for batch in batches:
+        space = batch.space
+        while space.steps:
+            steps.add(space)
+            space = space.before
+    fits = sum(
+        s.fitted_on.holdout.n_queries if s.is_per_query and s.fitted_on else 1 for s in steps
+    )
+    apart = {batch.space for batch in batches if fits_apart(batch, storage)}
+    seconds = sum(job.seconds for job in jobs) + sum(fit_seconds(space, storage) for space in apart)
+    return Plan(
+        headline=headline_of(cells),
+        cells=cells.grid.size,
+        splits=len(cells.holdouts),
+        searches=sum(len(batch.searches) for batch in batches),
+        passes=len(batches),
+        fits=fits,
+        tasks=tasks,
+        shards=max(job.shards for job in jobs),
+        threads=threads,
+        task_bytes=max(job.peak_bytes for job in jobs),
+        result_bytes=result_bytes,
+        core_hours=seconds / 3600,
+        impossible=tuple(cells.reasons),
+    )
