@@ -1,6 +1,7 @@
 import subprocess
 from pathlib import Path
 
+import dask
 import pytest
 
 from knnsweep.clusters.checks import check_workers
@@ -9,6 +10,12 @@ from knnsweep.errors import KnnsweepError
 from tests.clusters.processes import cluster_file, until
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("slurm")]
+
+
+@pytest.fixture
+def quick_replacement():
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "3s"}):
+        yield
 
 
 def jobs(*filters):
@@ -48,3 +55,13 @@ def test_refused_job_is_reported_in_the_words_of_slurm():
         connect(cluster=cluster_file("slurm", queue="absent")),
     ):
         pass
+
+
+def test_worker_retires_before_its_walltime_and_is_replaced(quick_replacement):
+    with connect(cluster=cluster_file("slurm", walltime="00:01:00", max_jobs=1)) as client:
+        check_workers(client, print)
+        (first,) = jobs()
+        until(lambda: not client.nthreads())
+        check_workers(client, print)
+        assert first in jobs("--states=COMPLETED")
+        assert len(jobs("--states=RUNNING")) == 1
