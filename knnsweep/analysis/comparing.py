@@ -122,8 +122,9 @@ def compare(
         arrays = {"data": data, "y": y, "test": test, "groups": groups}
         terms = [_row_terms(cell, score, standings.kind.name, arrays) for cell in (first, second)]
         outcome = _on_rows(terms[0], terms[1], standings.kind.name)
-    means = float(average(first[score])), float(average(second[score]))
-    return Comparison(score, sides[0].cell, sides[1].cell, *means, *outcome, _notes(sides, score))
+    score_a, score_b = float(average(first[score])), float(average(second[score]))
+    cell_a, cell_b = (side.cell for side in sides)
+    return Comparison(score, cell_a, cell_b, score_a, score_b, *outcome, notes=_notes(sides, score))
 
 
 def _pick(result: xr.Dataset, wanted: Cell, score: str) -> _Side:

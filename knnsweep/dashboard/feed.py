@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_UPDATES = 0.5
 _SHARE_OF_TIME = 0.02
+_SECONDS_UNWATCHED = 10
 _TIMEOUT_SECONDS = 10
 _MOST_CELLS, _MOST_CURVES, _MOST_POINTS = 10, 6, 300
 
@@ -36,6 +37,7 @@ class _Feed:
         self.wanted, self.registered = True, False
         self.next_update = 0.0
         self.began = time.monotonic()
+        self.scores_due = self.began + _SECONDS_UNWATCHED
         # When work first arrived, and how much. Waiting, compiling and resuming come before it.
         self.first: tuple[float, float] | None = None
 
@@ -65,12 +67,15 @@ class _Feed:
             "elapsed": now - self.began,
             "left": self._time_left(event, now),
         }
+        if event.kind == "started":
+            update["headline"] = event.message
         reply = self._show(event.sweep, update)
         self.wanted = reply["has_tab"]
-        # Scores cost a Dataset, so they go only to a viewer, and once at the end for a later one.
-        watched = event.kind == "progress" and reply["watched"]
-        if self.wanted and (watched or event.kind == "finished"):
+        # Scores cost a Dataset, so unless someone watches they go only now and then.
+        due = event.kind == "progress" and (reply["watched"] or now > self.scores_due)
+        if self.wanted and (due or event.kind == "finished"):
             self._show(event.sweep, {"scores": digest(event.snapshot())})
+            self.scores_due = now + _SECONDS_UNWATCHED
 
     def _show(self, sweep: str, update: dict[str, Any]) -> dict[str, bool]:
         show = self.client.scheduler.knnsweep_show

@@ -56,12 +56,13 @@ class _Page:
             self.progress.text = "<h2>No sweep has started yet</h2>"
             return
         *earlier, (_, newest) = sweeps
+        message = newest["message"] or newest.get("headline", "")
         self.progress.text = (
-            f"<h2>{_status(newest)}</h2><p>{escape(newest['message'])}</p>"
+            f"<h2>{_status(newest)}</h2><p>{escape(message)}</p>"
             f"<progress value='{float(newest['share'])}' style='width: 80vw'></progress>"
         )
-        rows = [(name, _status(state), state["message"]) for name, state in reversed(earlier)]
-        listed = html_table(["sweep", "progress", ""], rows)
+        rows = [(state.get("headline", name), _status(state)) for name, state in reversed(earlier)]
+        listed = html_table(["sweep", "progress"], rows)
         self.earlier.text = f"<h3>Earlier sweeps</h3>{listed}" if rows else ""
         if newest.get("scores") is not self.scores:
             self._show_scores(newest.get("scores"), newest["kind"] == "finished")

@@ -1,6 +1,7 @@
 """The look that every figure shares."""
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 from bokeh.models import FixedTicker, PlainText, Title
@@ -12,12 +13,18 @@ from knnsweep.drawing.scales import Scale
 WIDTH, HEIGHT = 720, 400
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-_CHARACTERS_ACROSS = 60
+_LONGEST_LABEL = 32
 
 
 def colours(count: int) -> Sequence[str]:
     # The last of viridis is too pale for a line.
     return COLOURS[:count] if count <= len(COLOURS) else viridis(count + 2)[:count]
+
+
+def shortened(text: str) -> str:
+    """A label that cannot crowd out its figure. Hovering shows the whole of it."""
+    half = _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
 
 
 def canvas(
@@ -36,12 +43,15 @@ def canvas(
     # PlainText, or bokeh would typeset a user's "$$" as TeX.
     if subtitle:
         small = {"text_font_size": "11px", "text_font_style": "normal", "text_color": "#666666"}
-        drawn.add_layout(Title(text=PlainText(subtitle), **small), "above")
+        lines = fill(subtitle, options["width"] // 8, max_lines=4)
+        drawn.add_layout(Title(text=PlainText(lines), **small), "above")
     drawn.add_layout(Title(text=PlainText(title), text_font_size="14px"), "above")
     _mark(drawn.xaxis[0], x)
     _mark(drawn.yaxis[0], y)
-    if isinstance(x, Scale) and sum(len(text) + 1 for _, text in x.ticks) > _CHARACTERS_ACROSS:
-        drawn.xaxis.major_label_orientation = 0.6 if len(x.ticks[0][1]) > 3 else "horizontal"
+    if isinstance(x, Scale) and x.ticks:
+        longest = max(len(shortened(text)) for _, text in x.ticks)
+        if longest > 4 and longest * len(x.ticks) > options["width"] // 9:
+            drawn.xaxis.major_label_orientation = 0.6
     return drawn
 
 
@@ -51,4 +61,4 @@ def _mark(axis: Any, scale: Scale | str) -> None:
     axis.axis_line_color = axis.major_tick_line_color = "#999999"
     if isinstance(scale, Scale) and scale.ticks:
         axis.ticker = FixedTicker(ticks=[position for position, _ in scale.ticks])
-        axis.major_label_overrides = {position: PlainText(text) for position, text in scale.ticks}
+        axis.major_label_overrides = {at: PlainText(shortened(text)) for at, text in scale.ticks}

@@ -55,8 +55,11 @@ def steps(name: str, values: np.ndarray, most_ticks: int = 40) -> Scale:
     marked = range(len(words))
     if len(words) > most_ticks:
         stride = int(_round_step(len(words) / most_ticks))
-        # Start at the roundest value in reach, so that 1..100 reads 10, 20, 30.
-        first = max(range(stride), key=lambda i: len(words[i]) - len(words[i].rstrip("0")))
+        # Start at a round value if one is in reach, so that 1..100 reads 10, 20, 30.
+        round_ones = [
+            i for i in range(stride) if words[i].isdecimal() and int(words[i]) % stride == 0
+        ]
+        first = round_ones[0] if round_ones else 0
         marked = marked[first::stride]
     ticks = {float(index): words[index] for index in marked}
     if is_numeric(values) and np.isinf(values[-1]):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from bokeh.models import ColumnDataSource, HoverTool, LayoutDOM, Legend, LegendItem
 
-from knnsweep.drawing.canvas import canvas, colours
+from knnsweep.drawing.canvas import canvas, colours, shortened
 from knnsweep.drawing.scales import scale_of, steps
 from knnsweep.views.slices import Slices, with_selectors
 
@@ -22,6 +22,7 @@ def curves(slices: Slices, x: str | None, hue: str | None, title: str, **size: A
     has_errors = not np.isnan(slices.error).all()
     caption = [slices.caption, "± 1 standard error" if has_errors else "", "ring: the best cell"]
     drawn = canvas(title, scale, slices.label, "; ".join(filter(None, caption)), **size)
+    drawn.y_range.only_visible = True
 
     sources, items, dots = [], [], []
     for index, (name, colour) in enumerate(zip(names, colours(len(names)), strict=True)):
@@ -31,7 +32,7 @@ def curves(slices: Slices, x: str | None, hue: str | None, title: str, **size: A
         glyphs = _draw(drawn, source, colour, _MARKERS[index % len(_MARKERS)], scale.kind)
         glyphs[-1].name = name
         sources.append(source)
-        items.append(LegendItem(label={"value": name}, renderers=glyphs))
+        items.append(LegendItem(label={"value": shortened(name)}, renderers=glyphs))
         dots.append(glyphs[-1])
 
     tooltips = [(axis, field) for axis, field in ((x, "@word"), (hue, "$name")) if axis]

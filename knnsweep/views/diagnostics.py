@@ -90,5 +90,5 @@ def spectrum_plot(singular_values: xr.DataArray, title: str = "Singular values")
     line = drawn.line(mean["component"].values, mean.values, color=COLOURS[0], line_width=2)
     tooltips = [("component", "@x"), ("singular value", "@y")]
     drawn.add_tools(HoverTool(renderers=[line], tooltips=tooltips, mode="vline"))
-    drawn.y_range.start = 0  # type: ignore[attr-defined]
+    drawn.y_range.start = 0
     return drawn

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 from bokeh.embed import components
@@ -32,7 +33,7 @@ class Bullets:
     items: Sequence[str]
 
 
-Block = str | Bullets | pd.DataFrame | LayoutDOM
+Block: TypeAlias = str | Bullets | pd.DataFrame | LayoutDOM
 """A paragraph, a list, a table or a figure. Text is never read as markup."""
 
 

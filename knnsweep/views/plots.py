@@ -61,7 +61,7 @@ def plot(
     """
     drawn = picture(Standings(result, score), x, hue, y, title)
     # A page of its own needs no output_notebook(), no extension and no network.
-    drawn._repr_html_ = lambda: _framed(drawn)  # type: ignore[method-assign]
+    drawn._repr_html_ = lambda: _framed(drawn)
     return drawn
 
 

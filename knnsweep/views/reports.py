@@ -70,7 +70,7 @@ def report(
         "Best cells": [for_reading(table.head(_TOP_CELLS)), Bullets(table.attrs["notes"])],
         "Each axis": _curves(standings, axes),
         "Pairs of axes": _heat_maps(standings, axes),
-        "Every cell": [picture(standings)] if len(axes) > 2 else [],
+        "All axes": [picture(standings)] if len(axes) > 2 else [],
         "The best cell": _close_up(standings, winner),
         "Timings": _timings(standings),
         "Provenance": [_provenance(standings)],
@@ -106,8 +106,8 @@ def _mistakes(standings: Standings, winner: xr.Dataset) -> Block:
         with suppress(KnnsweepError):
             winner = with_predictions(winner, standings.kind.name, None)
     if "predictions" not in winner:
-        kept, shown = ("confusion",) * 2 if classifying else ("predictions", "residuals")
-        return f"Sweep with keep='{kept}' (--keep {kept}) to see its {shown} here."
+        kept = "confusion" if classifying else "predictions"
+        return f"Sweep with keep='{kept}' (--keep {kept}) to see its mistakes here."
     if classifying:
         return confusion_plot(confusion_of(winner["predictions"], winner["truth"]))
     return residual_plot(winner["predictions"], winner["truth"])

@@ -19,19 +19,18 @@ _MOST_OPTIONS, _MOST_POINTS = 300, 2000
 # Each source shows the next run of the chosen slice. Arrays are refilled in place.
 _SWITCH = """
 const slice = selects.reduce((n, select) => n * select.options.length + Number(select.value), 0)
-let start = slice * size
+let next = slice * size
 for (const source of sources) {
   const part = (name) => (is_image ? source.data[name][0] : source.data[name])
-  const count = part("mean").length
-  for (const name of ["mean", "error"])
-    part(name).set(everything.data[name].subarray(start, start + count))
-  if (!is_image)
-    part("mean").forEach((mean, i) => {
-      const error = part("error")[i] || 0
-      part("lower")[i] = mean - error
-      part("upper")[i] = mean + error
-    })
-  start += count
+  const [mean, error] = [part("mean"), part("error")]
+  for (let i = 0; i < mean.length; i++, next++) {
+    mean[i] = everything.data.mean[next]
+    error[i] = everything.data.error[next]
+    if (!is_image) {
+      source.data.lower[i] = mean[i] - (error[i] || 0)
+      source.data.upper[i] = mean[i] + (error[i] || 0)
+    }
+  }
   source.change.emit()
 }
 marker.visible = slice == best
@@ -70,9 +69,7 @@ def cut(
     counts = {axis: 1 if pin else min(sizes[axis], _MOST_OPTIONS) for axis in others}
     counts |= {axis: min(sizes[axis], _MOST_POINTS) for axis in drawn}
     while math.prod(counts.values()) > most:
-        longest = max(
-            [axis for axis in others if counts[axis] > 1] or drawn, key=counts.__getitem__
-        )
+        longest = max(counts, key=counts.__getitem__)
         counts[longest] = (counts[longest] + 1) // 2
 
     best = dict(zip(standings.axes, standings.winner, strict=True))
