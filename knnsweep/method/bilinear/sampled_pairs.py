@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.sparse import coo_array
 
 from knnsweep.method.bilinear import solvers
@@ -13,8 +15,13 @@ from knnsweep.method.bilinear.solvers import Operator, Solver
 
 _BLOCK_VALUES = 1 << 22
 _CACHED_VALUES = 1 << 15
-_LANDMARK_VALUES = 50_000_000
+_LANDMARK_VALUES = 45_000_000
+"""The preconditioner holds three arrays of this size."""
 MOST_LANDMARKS = 2000
+_JITTER = 1e-8
+_PAIR_TOLERANCE = 1e-8
+
+_divide = partial(solve_triangular, lower=True, check_finite=False)
 
 
 @dataclass(frozen=True)
@@ -78,10 +85,6 @@ class PairMatrix:
             kernel += self.dense(entries) @ other.dense(entries).T
         return kernel
 
-    def squared(self) -> "PairMatrix":
-        """Each entry squared, which gives the diagonals of ΦᵀΦ and ΦΦᵀ."""
-        return replace(self, X=self.X**2)
-
 
 def sampled_pairs_solver(matrix: PairMatrix, targets: np.ndarray) -> Solver:
     """Minimises ‖Φw - targets‖² + ridge·‖w‖², over the weights or over the pairs if fewer."""
@@ -105,7 +108,7 @@ def _iterate_over_weights(matrix: PairMatrix, moment: np.ndarray) -> Solver:
         uses = (np.bincount(side, minlength=len(X)) for side in (matrix.first, matrix.second))
         preconditioner = kronecker_inverse(*(X.T * use @ X / len(matrix) ** 0.5 for use in uses))
     else:
-        diagonal = matrix.squared().transposed_times(np.ones(len(matrix)))
+        diagonal = replace(matrix, X=matrix.X**2).transposed_times(np.ones(len(matrix)))
 
         def preconditioner(ridge: float, /) -> Operator:
             return solvers.divide_by(diagonal, ridge)
@@ -119,22 +122,43 @@ def _iterate_over_weights(matrix: PairMatrix, moment: np.ndarray) -> Solver:
 
 
 def _iterate_over_pairs(matrix: PairMatrix, targets: np.ndarray) -> Solver:
-    """Preconditioned by Nyström's approximation of ΦΦᵀ from evenly spaced landmark pairs."""
     count = min(MOST_LANDMARKS, _LANDMARK_VALUES // len(matrix), len(matrix))
     landmarks = matrix[np.linspace(0, len(matrix) - 1, count).astype(int)]
-    values, vectors = solvers.spectrum(landmarks.kernel(landmarks), 1e-10)
+    values, vectors = solvers.spectrum(landmarks.kernel(landmarks), _JITTER)
     factor = matrix.kernel(landmarks) @ (vectors / np.sqrt(values))
-    values, vectors = solvers.spectrum(factor.T @ factor)
-    trace = matrix.squared().times(np.ones(matrix.mask.size)).sum()
-    unexplained = max(trace - values.sum(), 1e-8 * trace) / len(matrix)
+    return lambda ridge: solvers.iterate(
+        lambda amounts: matrix.times(matrix.transposed_times(amounts)),
+        targets,
+        ridge,
+        _approximate_inverse(matrix, factor, count, ridge),
+        tolerance=_PAIR_TOLERANCE,
+    )
 
-    def solve(ridge: float) -> np.ndarray:
-        shrunk = vectors / (values + unexplained + ridge)
-        return solvers.iterate(
-            lambda amounts: matrix.times(matrix.transposed_times(amounts)),
-            targets,
-            ridge,
-            lambda residual: residual - factor @ (shrunk @ (residual @ factor @ vectors)),
-        )
 
-    return solve
+def _approximate_inverse(
+    matrix: PairMatrix, factor: np.ndarray, run_length: int, ridge: float
+) -> Operator:
+    """Inverts ΦΦᵀ + ridge·I as it is within runs of pairs, and as factor·factorᵀ between them.
+
+    ``factor`` is Nyström's, from landmark pairs. A run holds pairs of the same classes, whose
+    likeness is what landmarks miss: without runs, 22000 USPS pairs did not converge.
+    """
+    runs, roots, whitened = list(matrix.blocks(1, run_length)), [], np.empty_like(factor)
+    for run in runs:
+        rest = matrix[run].kernel(matrix[run])
+        jitter = _JITTER * rest.diagonal().max() or 1.0
+        rest += (ridge + jitter) * np.eye(len(rest)) - factor[run] @ factor[run].T
+        roots.append(np.linalg.cholesky(rest))
+        whitened[run] = _divide(roots[-1], factor[run])
+    inner = np.linalg.cholesky(whitened.T @ whitened + np.eye(factor.shape[1]))
+
+    def by_runs(vector: np.ndarray, trans: str) -> np.ndarray:
+        parts = zip(roots, runs, strict=True)
+        return np.concatenate([_divide(root, vector[run], trans=trans) for root, run in parts])
+
+    def woodbury(residual: np.ndarray) -> np.ndarray:
+        vector = by_runs(residual, "N")
+        shared = _divide(inner, _divide(inner, vector @ whitened), trans="T")
+        return by_runs(vector - whitened @ shared, "T")
+
+    return woodbury

@@ -56,6 +56,7 @@ def iterate(
     ridge: float,
     precondition: Operator,
     start: np.ndarray | None = None,
+    tolerance: float = _TOLERANCE,
 ) -> np.ndarray:
     """Preconditioned conjugate gradients."""
     shape = (len(moment), len(moment))
@@ -65,7 +66,7 @@ def iterate(
             LinearOperator(shape, lambda x: product(x) + ridge * x, dtype=float),
             moment,
             start,
-            rtol=_TOLERANCE,
+            rtol=tolerance,
             maxiter=MOST_ITERATIONS,
             M=LinearOperator(shape, precondition, dtype=float),
         )
