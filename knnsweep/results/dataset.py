@@ -122,7 +122,7 @@ def _nested(
     merit = np.where(np.isnan(merit), -np.inf, merit if SCORES[first].greater_is_better else -merit)
     top = merit.max(axis=0)
     winners = np.argmax(merit >= top - _EQUAL_SCORES * np.abs(top), axis=0)
-    decided = np.isfinite(top) & ~pending.any(axis=(0, 2, 3))[inner].any(axis=2).ravel()
+    decided = np.isfinite(top) & ~np.ravel(pending[:, inner].any(axis=(0, 3, 4, 5)))
     for name, values in scores.items():
         outer = layout.flatten(layout.spread(values))[winners, np.arange(len(winners))]
         variables[f"nested_{name}"] = layout.per_holdout(np.where(decided, outer, np.nan))

@@ -1,13 +1,14 @@
 """Adding up the totals of jobs, and saying what is left to do."""
 
-import math
 from collections import defaultdict
 
 import numpy as np
 import xarray as xr
 
+from knnsweep.axes.grid import Grid
 from knnsweep.method.totals import Totals, query_range
 from knnsweep.planning.cells import Cells
+from knnsweep.planning.problem import Problem
 from knnsweep.results import coverage
 from knnsweep.results.coverage import EVERYTHING, NOTHING, Coverage, Range
 from knnsweep.results.dataset import build_dataset
@@ -95,17 +96,23 @@ class Ledger:
 
 def result_bytes(cells: Cells) -> int:
     """The most memory that a sweep's ledger and Dataset need together."""
-    problem, options = cells.problem, cells.problem.options
+    return grid_bytes(cells.grid, cells.problem)
+
+
+def grid_bytes(grid: Grid, problem: Problem) -> int:
+    """``result_bytes`` for a grid that may be too large to factor."""
+    options = problem.options
     n_classes, n_targets = len(problem.classes), max(1, problem.n_targets)
-    plain = {"n_test", "hits", "confusion", "predictions"}
-    widths = [1 if name in plain else n_classes or n_targets for name in wanted_statistics(options)]
+    widths = [
+        n_classes if it.startswith("class_") else n_targets for it in wanted_statistics(options)
+    ]
     confusion = n_classes**2 if "confusion" in options.keep else 0
     # Ties and recall come unasked, and each step from sums to a variable makes one copy.
     summed = 2 * (sum(widths) + confusion + 3)
     shown = 2 * (len(options.scores) + confusion) + 8
-    floats = math.prod(cells.shape) * summed + cells.grid.size * len(cells.holdouts) * shown
+    floats = grid.size * len(problem.holdouts) * (summed + shown)
     if "predictions" in options.keep:
-        outer = [holdout for holdout in cells.holdouts if holdout.kind != "inner"]
+        outer = [holdout for holdout in problem.holdouts if holdout.kind != "inner"]
         whole = {h[:2] if problem.folds_partition else h: problem.n_rows(h) for h in outer}
-        floats += 5 * cells.grid.size * sum(whole.values()) * n_targets
+        floats += 5 * grid.size * sum(whole.values()) * n_targets
     return 8 * floats

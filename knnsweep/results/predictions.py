@@ -60,6 +60,5 @@ def _labelled(values: np.ndarray, problem: Problem) -> np.ndarray:
         return values
     labels, gaps = class_labels(problem), np.isnan(values)
     if gaps.any():
-        blank = {"O": "", "S": b"", "M": np.datetime64("NaT"), "m": np.timedelta64("NaT")}
-        labels = np.append(labels, blank.get(labels.dtype.kind, np.nan))
+        labels = np.append(labels, "" if labels.dtype == object else np.nan)
     return labels[np.where(gaps, -1, values).astype(np.intp)]

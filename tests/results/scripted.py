@@ -80,6 +80,9 @@ def job(cells, search, level=0, index=0):
         "distance_ties": np.array([[[np.sum(rows < k) for k in cells.ks]]]),
     }
     totals = Totals(np.array([search]), level, index, sums)
+    if "balanced_accuracy" in cells.problem.options.scores:
+        sums["class_rows"] = np.eye(3)[truth].sum(0)[None, None, None]
+        sums["class_hits"] = ((said == truth) @ np.eye(3)[truth])[None]
     if "confusion" in cells.problem.options.keep:
         sums["confusion"] = np.einsum("qt,bkqp->bktp", np.eye(3)[truth], np.eye(3)[said])[None]
     if "predictions" in cells.problem.options.keep:
