@@ -10,12 +10,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 SINGLES, DOUBLES = 16, 8
 _INT32 = ir.IntType(32)
+
+intrinsic: Any = extending.intrinsic
+"""numba's own annotation counts the typing context as an argument of each call."""
 
 
 class Lanes(types.Type):
