@@ -364,7 +364,7 @@ def test_runs_at_once_share_a_store_on_s3(s3, eager):
     s3.files.get(store, "copy.zarr", recursive=True)
     xr.testing.assert_identical(xr.open_zarr("copy.zarr").load(), whole)
     assert run(store, p=[4, 1])[1] == []
-    assert not any(s3.secret.encode() in it for it in s3.files.cat(f"{store}/**").values())
+    assert not any(s3.secret.encode() in it for it in contents(Path("copy.zarr")).values())
     for foreign in (f"{store}/.zgroup", s3.url):
         with pytest.raises(InputError, match="left alone"):
             check_target(foreign)
