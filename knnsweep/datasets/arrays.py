@@ -36,7 +36,7 @@ def as_data(X: Any, y: Any = None, *, test: Any = None, groups: Any = None) -> D
     if test is None:
         return data
     # `source` would find the data without this test set, so it no longer describes it.
-    return _test_part(*test, data).as_test_of(data).with_changes(source=None).collected()
+    return _test_part(test[0], test[1], data).as_test_of(data).with_changes(source=None).collected()
 
 
 def as_queries(X: Any, encoding: dict[str, Any] | None) -> Rows:
@@ -98,7 +98,8 @@ def _with_groups(data: Data, groups: Any) -> Data:
         )
     from knnsweep.datasets.loading import load
 
-    return load(**data.source | {"groups": groups})
+    arguments: dict[str, Any] = data.source | {"groups": groups}
+    return load(**arguments)
 
 
 def _test_part(X: Any, y: Any, data: Data) -> Part:

@@ -10,6 +10,7 @@ import numpy as np
 from knnsweep.datasets.addresses import Address
 from knnsweep.datasets.labels import Labels, as_groups
 from knnsweep.datasets.rows import Rows, collected
+from knnsweep.datasets.wording import counted
 from knnsweep.errors import InputError
 
 if TYPE_CHECKING:
@@ -154,7 +155,9 @@ class Data:
     def __repr__(self) -> str:
         rows, features = self.train.shape
         test = "" if self.test is None else f", {len(self.test):,} test rows"
-        return "\n".join([f"Data: {rows:,} rows, {features:,} features{test}", *self.notes])
+        return "\n".join(
+            [f"Data: {counted(rows, 'row')}, {counted(features, 'feature')}{test}", *self.notes]
+        )
 
 
 def _lazy(values: Rows | np.ndarray | None) -> Any:

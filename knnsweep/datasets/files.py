@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from knnsweep.datasets.addresses import file_name, file_system, public
 from knnsweep.datasets.options import Reading
+from knnsweep.datasets.wording import reason
 from knnsweep.errors import InputError, KnnsweepError
 
 _SUFFIXES = {
@@ -101,9 +102,7 @@ def reporting(address: str) -> Iterator[None]:
         ) from None
     except Exception as error:
         # Each library has its own exceptions for a damaged file, and most are undocumented.
-        reason = str(getattr(error, "strerror", None) or error).replace(address, public(address))
-        shown = repr(reason[:300])[1:-1] or type(error).__name__
-        raise InputError(f"Cannot read {public(address)}: {shown.rstrip('.')}.") from None
+        raise InputError(f"Cannot read {public(address)}: {reason(error)}.") from None
 
 
 def _compression(address: str) -> str | None:

@@ -7,13 +7,14 @@ import numpy as np
 from knnsweep.datasets.addresses import file_name
 from knnsweep.datasets.files import open_bytes
 from knnsweep.datasets.members import matrix_rows
-from knnsweep.datasets.parts import Part, counted
+from knnsweep.datasets.parts import Part
+from knnsweep.datasets.wording import counted
 
 
 def libsvm_part(
     address: str, encoding: dict[str, Any] | None = None, width: int | None = None
 ) -> tuple[Part, np.ndarray]:
-    """The rows and their targets. A test file takes the `encoding` and `width` of its training set."""
+    """The rows and their targets. `encoding` and `width` are those of the training set."""
     from sklearn.datasets import load_svmlight_file
 
     with open_bytes(address) as file:

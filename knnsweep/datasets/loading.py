@@ -23,7 +23,7 @@ from knnsweep.datasets.options import (
     listed,
 )
 from knnsweep.datasets.rows import Rows, StreamedRows
-from knnsweep.datasets.sources import Reader, is_file, located
+from knnsweep.datasets.sources import Reader, is_file, label_file, located
 from knnsweep.datasets.stores import check_destination
 from knnsweep.errors import InputError, did_you_mean
 from knnsweep.version import __version__
@@ -140,7 +140,7 @@ def _arguments(source: Address, options: dict[str, Any]) -> Arguments:
         if name == "groups" and not isinstance(value, str | int | None) and np.ndim(value):
             value = np.asarray(value)
         elif known[name].many and value is not None:
-            values = listed(value)
+            values = listed(value) or [""] * (name == "gaps")
             value = values[0] if len(values) == 1 and name == "target" else values or None
         if value is None:
             continue
@@ -208,9 +208,12 @@ def _from_cache(name: str, data: Data | None, progress: bool | None) -> Data:
 def _cache_name(arguments: Arguments) -> str:
     """A name that changes with the arguments, and with the size and age of every file in them."""
     stamps = []
-    for value in filter(is_file, arguments.values()):
+    sources = [arguments[name] for name in ("source", "test") if name in arguments]
+    beside = [arguments.get(name) for name in ("target", "test_target", "groups")]
+    label_files = filter(is_file, [*beside, *map(label_file, sources)])
+    for value in (*sources, *map(str, label_files)):
         fs, path = file_system(value)
-        files = [path] if value.startswith("http") else fs.find(path) or [path]
+        files = [path] if value.startswith("http") else fs.find(path)
         stamps += [fs.ukey(file) for file in files]
     text = json.dumps([__version__, arguments, stamps], sort_keys=True, default=_fingerprint)
     return f"file-{sha256(text.encode()).hexdigest()[:24]}"

@@ -13,8 +13,9 @@ from knnsweep.datasets.containers import Arrays, OnDisk, dimensions_of
 from knnsweep.datasets.labels import as_labels
 from knnsweep.datasets.limits import check_dense_size
 from knnsweep.datasets.options import Choice, listed
-from knnsweep.datasets.parts import Part, quoted, some
+from knnsweep.datasets.parts import Part
 from knnsweep.datasets.rows import Rows, StreamedRows, as_rows, is_instance, is_sparse
+from knnsweep.datasets.wording import quoted, some
 from knnsweep.errors import InputError, did_you_mean
 
 _USUAL_STEMS = {

@@ -39,7 +39,7 @@ READING_OPTIONS = (
     LoadOption("header", "whether the first row holds column names", bool),
     LoadOption("skip_rows", "lines to skip above the table", int),
     LoadOption("sheet", "name or position of a workbook's sheet"),
-    LoadOption("gaps", "words that mean no value, in place of NA, ? and the like", many=True),
+    LoadOption("gaps", "words that mean no value, beside NA, ? and the like", many=True),
     LoadOption("text_encoding", "character encoding of a text file (default utf-8)"),
 )
 

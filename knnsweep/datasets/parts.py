@@ -1,6 +1,5 @@
 """One set of rows as a reader hands it over: a training set, a test set or rows to label."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +16,7 @@ from knnsweep.datasets.labels import (
     to_numpy,
 )
 from knnsweep.datasets.rows import Rows, without_rows
+from knnsweep.datasets.wording import counted
 from knnsweep.errors import InputError
 
 
@@ -64,21 +64,3 @@ class Part:
         if not callable(self.labels):
             check_same_kind(data.labels, data.test_labels)
         return data
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(text: object) -> str:
-    """Text from a file, short, and with control characters escaped."""
-    text = str(text)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def some(items: Iterable[str], shown: int = 12) -> str:
-    """A list for a message. A long one keeps both ends."""
-    items = list(items)
-    if len(items) > shown:
-        items = [*items[: shown - 2], f"... {len(items) - shown + 1:,} more ...", items[-1]]
-    return ", ".join(items)

@@ -17,9 +17,10 @@ from knnsweep.datasets.libsvm import libsvm_part
 from knnsweep.datasets.members import Container, is_vector, matching_name, training_and_test
 from knnsweep.datasets.named import NAMED_SETS, load_named
 from knnsweep.datasets.options import Choice, Reading, listed
-from knnsweep.datasets.parts import Part, counted
+from knnsweep.datasets.parts import Part
 from knnsweep.datasets.rows import is_sparse
 from knnsweep.datasets.stores import is_data_store, open_zarr, read_store
+from knnsweep.datasets.wording import counted
 from knnsweep.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Reader:
         if (data := _ready_made(source, format)) is not None:
             _refuse_columns(source, choice, "already has its features and target")
             return data if choice.groups is None else data.with_groups(choice.groups)
-        target = _label_file(source, format) if choice.target is None else choice.target
+        target = label_file(source) if choice.target is None else choice.target
         choice = replace(choice, target=self._values_if_file(target))
         train, test = self._training_parts(source, format, choice)
         if isinstance(target, str) and choice.target is not target:
@@ -70,7 +71,7 @@ class Reader:
         return training_part(table, choice, self.reading.gaps, self.progress), None
 
     def test(self, source: str, target: str | None, data: Data) -> Part:
-        target = target or _label_file(source, self.format(source))
+        target = target or label_file(source)
         part = self.more(source, data.encoding, data.train.shape[1], with_target=target is None)
         if target is not None:
             part.attach(file_name(source), self._labels(target))
@@ -157,17 +158,18 @@ class Reader:
 
 def is_file(value: Any) -> bool:
     """Whether a target or groups argument is an address. `located` has made those absolute."""
-    return isinstance(value, str) and (
-        is_url(value) or (os.path.isabs(value) and os.path.exists(value))
-    )
+    if not isinstance(value, str):
+        return False
+    is_store = value.endswith(".zarr") and os.path.isdir(value)
+    return is_url(value) or (os.path.isabs(value) and (is_store or os.path.isfile(value)))
 
 
 def located(value: Any) -> Any:
     """A target or groups argument, made absolute if it names a file. Columns rarely have a dot."""
-    if isinstance(value, os.PathLike):
-        return absolute(value)
     looks_like_path = isinstance(value, str) and re.search(r"[./]|idx\d", value)
-    return absolute(value) if looks_like_path and os.path.exists(absolute(value)) else value
+    if isinstance(value, os.PathLike) or (looks_like_path and is_file(absolute(value))):
+        return absolute(value)
+    return value
 
 
 def _ready_made(source: str, format: str) -> Data | None:
@@ -178,11 +180,11 @@ def _ready_made(source: str, format: str) -> Data | None:
     return None
 
 
-def _label_file(source: str, format: str) -> str | None:
+def label_file(source: str) -> str | None:
     """MNIST and its likes keep their labels in a file beside the images."""
     folder, name = os.path.split(source)
     twin = os.path.join(folder, re.sub(r"images([-.])idx\d", r"labels\1idx1", name))
-    return twin if format == "idx" and twin != source and is_file(twin) else None
+    return twin if twin != source and is_file(twin) else None
 
 
 def _refuse_columns(source: str, choice: Choice, why: str) -> None:

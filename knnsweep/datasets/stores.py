@@ -11,23 +11,28 @@ import zarr
 
 from knnsweep.datasets.addresses import Address, absolute, file_system, public, storage_options
 from knnsweep.datasets.data import Data
+from knnsweep.datasets.files import reporting
 from knnsweep.datasets.labels import Labels, as_labels
 from knnsweep.datasets.limits import BLOCK_BYTES
 from knnsweep.datasets.progress import row_bar
+from knnsweep.datasets.wording import reason
 from knnsweep.datasets.zarr_rows import ZarrRows
 from knnsweep.errors import InputError, KnnsweepError
 
 FORMAT_VERSION = 1
 _MARK = {"knnsweep": "data", "format_version": FORMAT_VERSION}
 _MEMBERS = {"X", "y", "X_test", "y_test", "groups", ".zattrs", ".zgroup", ".zmetadata"}
-_COMPRESSOR = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 0}
+_COMPRESSOR: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 0}
 
 
 def open_zarr(address: str) -> zarr.Group | zarr.Array:
-    try:
-        return zarr.open(address, mode="r", storage_options=storage_options(address))
-    except (FileNotFoundError, ValueError):
-        raise InputError(f"There is no zarr store at {public(address)}.") from None
+    with reporting(address):
+        try:
+            return zarr.open(address, mode="r", storage_options=storage_options(address))
+        except (FileNotFoundError, zarr.errors.NodeNotFoundError):
+            raise InputError(
+                f"{public(address)} is not a zarr store. If it is a folder of files, name one."
+            ) from None
 
 
 def is_data_store(node: zarr.Group | zarr.Array) -> bool:
@@ -46,6 +51,9 @@ def read_store(group: Any, address: str) -> Data:
         raise InputError(f"Writing {public(address)} was interrupted. Import the data again.")
     described = json.loads(attrs["description"])
     arrays = {name: group[name] for name in described.pop("arrays")}
+    fields: dict[str, Any] = {
+        key: tuple(it) if isinstance(it, list) else it for key, it in described.items()
+    }
 
     def labels(name: str) -> Labels | None:
         return partial(_read_labels, arrays[name], name) if name in arrays else None
@@ -57,7 +65,7 @@ def read_store(group: Any, address: str) -> Data:
         test_labels=labels("y_test"),
         group_labels=labels("groups"),
         source={"source": public(address)},
-        **{key: tuple(it) if isinstance(it, list) else it for key, it in described.items()},
+        **fields,
     )
 
 
@@ -82,7 +90,7 @@ def write_store(data: Data, path: Address, progress: bool | None) -> Data:
             fs.rm(target, recursive=True)
             fs.mv(target + suffix, target, recursive=True)
     except OSError as error:
-        raise KnnsweepError(f"Cannot write {public(address)}: {error.strerror or error}.") from None
+        raise KnnsweepError(f"Cannot write {public(address)}: {reason(error)}.") from None
     return read_store(open_zarr(address), address)
 
 
@@ -90,8 +98,9 @@ def check_destination(path: Address) -> bool:
     """Whether a data store is there to be replaced. Anything else that is there is refused."""
     address = absolute(path)
     fs, target = file_system(address)
-    if not fs.exists(target):
-        return False
+    with reporting(address):
+        if not fs.exists(target):
+            return False
     if fs.isdir(target):
         names = {entry.rstrip("/").rpartition("/")[2] for entry in fs.ls(target, detail=False)}
         if not names:

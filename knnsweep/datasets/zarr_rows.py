@@ -16,8 +16,9 @@ from knnsweep.errors import KnnsweepError
 
 # zarr keeps a few kilobytes of bookkeeping for each chunk of a request, however small the chunk.
 _BOOKKEEPING_BYTES = 16 * 2**10
-# A request holds its chunks as stored, as decoded, and as assembled.
-_COPIES = 3
+# A request holds its chunks as stored, as decoded and as assembled, and zarr's thread may still
+# hold the result of the request before it.
+_COPIES = 4
 
 
 class ZarrRows(Rows):
@@ -44,14 +45,14 @@ class ZarrRows(Rows):
         block = np.empty((stop - start, *self.row_shape), self.dtype)
         bounds = [(start, stop), *((0, size) for size in self.row_shape)]
         for rows, *columns in product(*map(_aligned_slices, bounds, self.request_shape)):
+            place = slice(rows.start - start, rows.stop - start)
             try:
-                values = array[rows, *columns]
+                block[place, *columns] = array[rows, *columns]
             except (RuntimeError, ValueError) as error:
                 raise KnnsweepError(
                     f"Rows {rows.start} to {rows.stop} of {self._address} are damaged ({error}). "
                     "Write the store again."
                 ) from error
-            block[rows.start - start : rows.stop - start, *columns] = values
         return block
 
     def _open(self) -> zarr.Array:

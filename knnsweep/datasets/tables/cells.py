@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +33,10 @@ _NUMBER = {
 _WITH_POINT_MARK, _WITH_COMMA_MARK = re.compile(_NUMBER["."]), re.compile(_NUMBER[","])
 
 
+def tidy(text: str) -> str:
+    return normalize("NFC", text).replace("\u00a0", " ")
+
+
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
     cell = cell.replace(_MINUS, "-")
@@ -42,9 +48,10 @@ def is_word(cell: str, gaps: Sequence[str] | None) -> bool:
 
 
 def gap_words(gaps: Sequence[str] | None, *, among_numbers: bool) -> tuple[str, ...]:
-    if gaps is not None:
-        return ("", *gaps)
-    return ("", *GAP_WORDS, *(_NUMBER_GAP_WORDS if among_numbers else ()))
+    """`gaps` adds to the usual words, unless it lists the empty string: then it is all of them."""
+    if gaps and "" in gaps:
+        return tuple(gaps)
+    return ("", *(gaps or ()), *GAP_WORDS, *(_NUMBER_GAP_WORDS if among_numbers else ()))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -75,23 +82,25 @@ class Cells:
     def text(self) -> pa.Array:
         """Trimmed strings, null in the gaps."""
         text = pc.utf8_trim_whitespace(self.values.cast(pa.string()))
+        if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+            # Words that look the same must be one category, however they were typed.
+            coded = text.dictionary_encode()
+            words = [tidy(word) for word in coded.dictionary.to_pylist()]
+            text = pa.array(words, pa.string()).take(coded.indices)
         return _blanked(text, gap_words(self.gaps, among_numbers=False))
 
     @cached_property
     def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
-        no_words = np.zeros(len(self.values), bool)
-        if self.is_typed_number:
-            numbers = _floats(self.values)
-            coded = [float(gap) for gap in self.gaps or () if re.fullmatch(_PLAIN, gap)]
-            return np.where(
-                np.isin(numbers, coded), np.nan, numbers
-            ) if coded else numbers, no_words
-        if self.decimal != "," and self.gaps is None and self.values.type == pa.string():
-            try:
-                return _floats(self.values), no_words
-            except pa.ArrowInvalid:
-                pass
-        return self._parse_text()
+        numbers, words = self._parse_directly() or self._parse_text()
+        codes = [float(gap) for gap in self.gaps or () if re.fullmatch(_PLAIN, gap)]
+        return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers, words
+
+    def _parse_directly(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Most columns are plain numbers, and a cast is many times faster than a pattern."""
+        if self.is_typed_number or (self.decimal != "," and self.values.type == pa.string()):
+            with suppress(pa.ArrowInvalid):
+                return _floats(self.values), np.zeros(len(self.values), bool)
+        return None
 
     def _parse_text(self) -> tuple[np.ndarray, np.ndarray]:
         text = _blanked(self.text, gap_words(self.gaps, among_numbers=True))
@@ -101,8 +110,7 @@ class Cells:
         digits = pc.if_else(fits, text, None)
         digits = pc.replace_substring_regex(digits, f"[{_SPACERS}{grouping}]", "")
         words = pc.invert(fits.fill_null(True)).to_numpy(zero_copy_only=False)
-        numbers = Cells(_floats_array(pc.replace_substring(digits, ",", ".")), None, self.gaps)
-        return numbers.numbers, words
+        return _floats(pc.replace_substring(digits, ",", ".")), words
 
     @property
     def numbers(self) -> np.ndarray:
@@ -132,9 +140,5 @@ def _blanked(text: pa.Array, words: Sequence[str]) -> pa.Array:
     return pc.if_else(pc.is_in(text, pa.array(words, pa.string())), None, text)
 
 
-def _floats_array(values: pa.Array) -> pa.Array:
-    return values.cast(pa.float64(), safe=False)
-
-
 def _floats(values: pa.Array) -> np.ndarray:
-    return _floats_array(values).to_numpy(zero_copy_only=False)
+    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

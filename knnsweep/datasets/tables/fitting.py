@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from knnsweep.datasets.options import Choice
-from knnsweep.datasets.parts import Part, counted, some
+from knnsweep.datasets.parts import Part
 from knnsweep.datasets.tables.encoding import Feature, encoded_rows, feature_names
 from knnsweep.datasets.tables.profiles import Profile, needs_distinct
 from knnsweep.datasets.tables.roles import Roles, assign_roles
 from knnsweep.datasets.tables.scanning import label_values, scan
 from knnsweep.datasets.tables.table import Table
+from knnsweep.datasets.wording import counted, quoted, some
 from knnsweep.errors import InputError
 
 
@@ -32,6 +33,9 @@ def training_part(
     used = _choose_features(table, roles, profiles, notes)
     for position in (*used, *roles.target):
         profiles[position].check()
+        if alike := profiles[position].look_alikes():
+            pair = " and ".join(map(quoted, alike))
+            notes.append(f"In {table.call(position)}, {pair} count as different values.")
     features = [_feature(profiles[position]) for position in used]
     notes += _describe(table, [profiles[position] for position in used], features)
     is_float32 = all(profiles[position].is_float32 for position in used)
@@ -102,11 +106,8 @@ def _describe(table: Table, profiles: list[Profile], features: list[Feature]) ->
     notes = [f"One-hot encoded {some(encoded)}."] if encoded else []
     gaps = {profile.position: profile.gaps for profile in profiles if profile.gaps}
     if gaps:
-        where = some(map(table.spell, gaps), 6)
-        notes.append(
-            f"Found {counted(sum(gaps.values()), 'gap')}, in column{'s' * (len(gaps) > 1)} {where}. "
-            "missing= decides what happens to them."
-        )
+        where = f"{counted(len(gaps), 'column')} ({some(map(table.spell, gaps), 6)})"
+        notes.append(f"Found {counted(sum(gaps.values()), 'gap')} in {where}: see missing=.")
     return notes
 
 

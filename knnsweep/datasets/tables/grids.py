@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from knnsweep.datasets.limits import MAX_TABLE_COLUMNS, check_columns
 from knnsweep.datasets.options import Reading
-from knnsweep.datasets.parts import counted, quoted, some
 from knnsweep.datasets.tables.cells import decimal_mark, is_number, is_word
 from knnsweep.datasets.tables.table import Batch, Table, batch_rows, numbered
+from knnsweep.datasets.wording import counted, quoted, some
 from knnsweep.errors import InputError
 
 Line = tuple[int, list[str]]
@@ -20,6 +20,7 @@ Line = tuple[int, list[str]]
 _SAMPLE_LINES = 300
 _SAMPLE_CELLS = 50_000
 _LEAST_SAMPLE_LINES = 12
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum):?")
 
 
 def sample_of(lines: Iterable[Line]) -> list[Line]:
@@ -139,7 +140,7 @@ def _is_header(
     if words and 2 * sum(cell in known for cell in first) > min(len(first), len(known)):
         return True
     if not body or len(first) != len(body[0]):
-        return len(words) == sum(map(bool, first))
+        return len(words) == sum(map(bool, first)) and len(first) > 1
     columns = list(zip(*body, strict=True))
     numeric = [_is_numeric(column, reading) for column in columns]
     above_numbers = [cell for cell, flag in zip(first, numeric, strict=True) if flag and cell]
@@ -212,22 +213,34 @@ def _batches(
 ) -> Iterator[Batch]:
     remaining = (line for line in _filled(lines) if line[0] >= start)
     has_margins = kept != slice(0, width)
+    last: list[Line] = []
     while batch := list(islice(remaining, batch_rows(width))):
-        for number, cells in batch:
+        for index, (number, cells) in enumerate(batch):
             if len(cells) != width or has_margins:
-                if len(cells) < kept.stop or any(
-                    map(str.strip, cells[: kept.start] + cells[kept.stop :])
-                ):
+                outside = cells[: kept.start] + cells[kept.stop :]
+                if len(cells) < kept.stop or any(map(str.strip, outside)):
                     raise _ragged(table.place(number), len(cells), kept.stop)
-                cells[:] = cells[kept]
+                batch[index] = number, cells[kept]
+        last = (last + batch[-_SAMPLE_LINES:])[-min(_SAMPLE_LINES, batch_rows(width)) :]
         flat = pa.array(list(chain.from_iterable(cells for _, cells in batch)), pa.string())
         by_column = flat.take(np.arange(len(flat)).reshape(len(batch), -1).T.ravel())
         columns = [by_column.slice(low, len(batch)) for low in range(0, len(flat), len(batch))]
         yield Batch(columns, [number for number, _ in batch])
+    _refuse_totals(table, last)
+
+
+def _refuse_totals(table: Table, last: list[Line]) -> None:
+    """Under a column of text, the word "Total" would pass for one more class."""
+    firsts = [cells[0].strip() for _, cells in last]
+    if len(last) > 2 and _TOTAL.fullmatch(firsts[-1]) and firsts.count(firsts[-1]) == 1:
+        raise InputError(
+            f"The last row, {table.place(last[-1][0])}, starts with {quoted(firsts[-1])} and seems "
+            "to sum up the others. Remove it or, if it is data, move it up."
+        )
 
 
 def _ragged(where: str, count: int, width: int) -> InputError:
     return InputError(
-        f"There are {counted(count, 'cell')} in {where}, but {width:,} in the rest of the table. "
+        f"Found {counted(count, 'cell')} in {where}, but {width:,} in the rest of the table. "
         "Correct it, or set separator= or skip_rows= if the table was misread."
     )

@@ -1,16 +1,18 @@
 """Give a test or prediction table the training table's encoding."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from knnsweep.datasets.parts import Part, counted, quoted, some
+from knnsweep.datasets.parts import Part
 from knnsweep.datasets.tables.cells import Cells
 from knnsweep.datasets.tables.encoding import Feature, encoded_rows
 from knnsweep.datasets.tables.scanning import label_values, scan
 from knnsweep.datasets.tables.table import Table, numbered
+from knnsweep.datasets.wording import counted, quoted, some
 from knnsweep.errors import InputError
 
 
@@ -87,12 +89,18 @@ def matched_part(
 def _locate(table: Table, encoding: dict[str, Any], needed: list[str]) -> dict[str, int]:
     """By name where both tables have names, and else by position."""
     if table.has_header and encoding["has_header"]:
-        if absent := [name for name in needed if name not in table.positions]:
+        found = {name: it for name in needed if (it := table.find(name)) is not None}
+        # Two training columns that differ only in case cannot share one column here.
+        shared = Counter(found.values())
+        found = {
+            name: it for name, it in found.items() if shared[it] == 1 or name == table.names[it]
+        }
+        if absent := [name for name in needed if name not in found]:
             raise InputError(
                 f"{table.title} lacks the training data's column{'s' * (len(absent) > 1)} "
                 f"{some(map(quoted, absent))}. {table.list_columns()}"
             )
-        return table.positions
+        return found
     wanted, target = set(needed), set(encoding["target"])
     layouts = (
         encoding["columns"],

@@ -3,20 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 
 from knnsweep.datasets.limits import MAX_CATEGORIES
-from knnsweep.datasets.parts import quoted
 from knnsweep.datasets.tables.cells import Cells, is_number
 from knnsweep.datasets.tables.table import Table
+from knnsweep.datasets.wording import quoted
 from knnsweep.errors import InputError
 
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d{2,4})([T ].*)?"
 )
-_DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' \u00a0]*\)? ?[%$€£¥]?")
+_DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' \u00a0]*\)? ?[-%$€£¥]?")
 _NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?(\D{1,8})")
 _INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|idx|#|row[ _.]?(names?|num(ber)?|no|id)?)")
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z]I[Dd]")
@@ -161,6 +162,15 @@ class Profile:
     def _share(self, pattern: re.Pattern[str]) -> float:
         matches = sum(bool(pattern.fullmatch(word)) for word in self.distinct)
         return matches / max(1, len(self.distinct))
+
+    def look_alikes(self) -> tuple[str, str] | None:
+        """Two values that differ only in case, spacing or a full stop, as slips of typing do."""
+        seen: dict[str, str] = {}
+        for word in sorted(self.distinct) if self.is_text and not self.is_boolean else ():
+            plain = "".join(normalize("NFKC", word).casefold().split()).rstrip(".")
+            if len(plain) > 1 and seen.setdefault(plain, word) != word:
+                return seen[plain], word
+        return None
 
     def categories(self) -> list[str]:
         if len(self.distinct) > MAX_CATEGORIES:

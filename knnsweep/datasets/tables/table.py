@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from knnsweep.datasets.limits import MAX_TABLE_COLUMNS, check_columns
 from knnsweep.datasets.options import Column
-from knnsweep.datasets.parts import quoted, some
+from knnsweep.datasets.tables.cells import tidy
+from knnsweep.datasets.wording import quoted, some
 from knnsweep.errors import InputError, did_you_mean
 
 _BATCH_CELLS = 2**19
@@ -55,29 +56,32 @@ class Table:
         seen: Counter[str] = Counter()
         self.positions: dict[str, int] = {}
         for position, name in enumerate(self.names):
-            unique = base = " ".join(name.split()) or f"Unnamed: {position}"
+            unique = base = " ".join(tidy(name).split()) or f"Unnamed: {position}"
             while unique in self.positions:
                 seen[base] += 1
                 unique = f"{base}.{seen[base]}"
             self.positions[unique] = position
         self.names = list(self.positions)
 
+    def find(self, name: str) -> int | None:
+        """The position of the column with this name, in another letter case if need be."""
+        name = " ".join(tidy(name).split())
+        if name in self.positions:
+            return self.positions[name]
+        alike = [it for other, it in self.positions.items() if other.lower() == name.lower()]
+        return alike[0] if len(alike) == 1 else None
+
     def position(self, column: Column, option: str) -> int:
         """A name wins over a position that is written the same way."""
         if isinstance(column, str):
-            name = " ".join(column.split())
-            if name in self.positions:
-                return self.positions[name]
-            if re.fullmatch(r"-?[0-9]{1,18}", name):
-                column = int(name)
+            if (found := self.find(column)) is not None:
+                return found
+            if re.fullmatch(r"-?[0-9]{1,18}", column):
+                column = int(column)
         width = len(self.names)
         if isinstance(column, Integral) and -width <= int(column) < width:
             return int(column) % width
-        by_lower_case = {name.lower(): name for name in self.names}
-        close = did_you_mean(column, by_lower_case)
-        for lower, name in by_lower_case.items():
-            if close.endswith(f" {lower!r}?"):
-                close = f" Did you mean {name!r}?"
+        close = did_you_mean(column, map(str.lower, self.names)) if isinstance(column, str) else ""
         raise InputError(
             f"{option}={column!r} is not a column of {self.title}.{close} {self.list_columns()}"
         )

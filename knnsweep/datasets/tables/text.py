@@ -1,6 +1,7 @@
 """Tables whose cells are set apart by a character or by whitespace."""
 
 import csv
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,8 @@ from knnsweep.datasets.tables.table import Table
 from knnsweep.errors import InputError
 
 _WHITESPACE = " "
+_SEPARATORS = ("\t", ";", "|", ",", _WHITESPACE)
+_OPENING_CHARACTERS = 2**16
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "whitespace": _WHITESPACE, "\\s+": _WHITESPACE}
 
 
@@ -64,21 +67,24 @@ def _refuse_swallowed_rows(address: str, number: int, cells: list[str], separato
 
 def _find_separator(address: str, reading: Reading) -> str:
     """One that cuts the lines evenly. Commas and spaces also occur in cells, so they come last."""
+    with open_text(address, reading) as file:
+        for _ in islice(file, reading.skip_rows or 0):
+            pass
+        opening = Counter(file.read(_OPENING_CHARACTERS))
     numbers: dict[str, float] = {}
-    failure = None
-    for separator in ("\t", ";", "|", ",", _WHITESPACE):
+    for separator in filter(opening.__contains__, _SEPARATORS):
         try:
             sample = sample_of(_lines(address, reading, separator))
-        except InputError as error:
-            failure = error
+        except InputError:
+            # Under a wrong separator, a long line is one overlong cell.
+            if separator == max(_SEPARATORS, key=opening.__getitem__):
+                raise
             continue
         width, share = usual_width(sample) if sample else (1, 1.0)
         if width > 1 and share > 0.5:
             cells = [cell for _, cells in sample[-5:] for cell in cells]
             # A tab that merely pads a comma leaves that comma at the end of the cell before it.
-            if separator in "\t;|" and not any(cell.endswith((",", ";")) for cell in cells[:1]):
+            if separator in "\t;|" and not cells[0].endswith((",", ";")):
                 return separator
             numbers[separator] = sum(map(is_number, cells)) / len(cells)
-    if failure and "," not in numbers:
-        raise failure
-    return max(numbers, key=lambda separator: numbers[separator], default=",")
+    return max(numbers, key=numbers.__getitem__, default=",")

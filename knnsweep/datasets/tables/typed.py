@@ -12,15 +12,20 @@ from knnsweep.datasets.addresses import file_name
 from knnsweep.datasets.files import open_bytes, open_text
 from knnsweep.datasets.limits import BLOCK_BYTES
 from knnsweep.datasets.options import Reading
-from knnsweep.datasets.parts import quoted
 from knnsweep.datasets.tables.table import Batch, Table, batch_rows, numbered
+from knnsweep.datasets.wording import quoted
 from knnsweep.errors import InputError
 
 
 def frame_table(frame: Any, title: str) -> Table:
     """A pandas DataFrame. Its index is not a column."""
-    names = [str(name) for name in frame.columns]
-    columns = [_arrow(column) for _, column in frame.items()]
+    names: list[str] = []
+    columns: list[pa.Array] = []
+    for name, values in frame.items():
+        column = _arrow(values)
+        length = _list_length(column)
+        names += _spread_names(str(name), length)
+        columns += _spread(column, str(name), length)
     has_header = list(frame.columns) != list(range(len(names)))
     return _in_memory(title, names, has_header, columns, first=0, unit="position")
 
@@ -68,7 +73,6 @@ def arff_table(address: str, reading: Reading) -> Table:
 
 
 def parquet_table(address: str) -> Table:
-    """A column of equally long lists, such as embeddings, becomes one column for each place."""
     with open_bytes(address) as file:
         parquet = _parquet(file)
         schema = parquet.schema_arrow
@@ -81,11 +85,7 @@ def parquet_table(address: str) -> Table:
     order = [name for name in index if not name.startswith("__index_level_")]
     order += [name for name in schema.names if name not in index]
     lengths = {name: _list_length(first[name]) for name in order}
-    names = [
-        name if length is None else f"{name}[{place}]"
-        for name, length in lengths.items()
-        for place in range(length or 1)
-    ]
+    names = [it for name, length in lengths.items() for it in _spread_names(name, length)]
 
     def batches() -> Iterator[Batch]:
         with open_bytes(address) as file:
@@ -106,10 +106,15 @@ def _parquet(file: Any) -> Any:
 
 
 def _list_length(column: pa.Array) -> int | None:
+    """A column of equally long lists, such as embeddings, becomes one column for each place."""
     is_list = isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
-    if is_list and pa.types.is_primitive(column.type.value_type):
+    if is_list and len(column) and pa.types.is_primitive(column.type.value_type):
         return len(column[0].as_py() or ()) or None
     return None
+
+
+def _spread_names(name: str, length: int | None) -> list[str]:
+    return [name] if length is None else [f"{name}[{place}]" for place in range(length)]
 
 
 def _spread(column: pa.Array, name: str, length: int | None) -> list[pa.Array]:
