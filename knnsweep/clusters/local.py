@@ -15,7 +15,7 @@ from knnsweep.clusters.settings import DASHBOARD_ADDRESS, require_count, require
 def local_cluster(
     workers: int | None, threads: int | None, memory_limit: str | int | None
 ) -> Iterator[LocalCluster]:
-    """Worker processes, or with ``workers=None`` one worker in this process.
+    """Worker processes, or by default one worker in this process.
 
     The kernels release the GIL, so threads use every core and spare the start of a process.
     """
@@ -27,7 +27,8 @@ def local_cluster(
     with LocalCluster(
         n_workers=workers or 1,
         threads_per_worker=threads or max(1, CPU_COUNT // (workers or 1)),
-        processes=workers is not None,
+        # A limit on this process would count the client's memory too, and pause the worker.
+        processes=workers is not None or memory_limit is not None,
         host="127.0.0.1",
         security=True,
         dashboard_address=DASHBOARD_ADDRESS,

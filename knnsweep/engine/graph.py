@@ -75,5 +75,8 @@ class JobGraph:
     def _add(self, name: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
         key = f"{name}-{self._token}", self._counts[name]
         self._counts[name] += 1
-        self.tasks[key] = Task(key, function, *arguments)
+        # A cluster holds producers back until a thread is free. Otherwise they would pile up where
+        # the inputs are, and each would be blamed whenever that worker died.
+        reads = any(argument is self.inputs for argument in arguments)
+        self.tasks[key] = Task(key, function, *arguments, _data_producer=reads)
         return TaskRef(key)

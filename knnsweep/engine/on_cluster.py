@@ -9,25 +9,34 @@ from uuid import uuid4
 
 import psutil
 from dask.task_spec import Task, TaskRef
-from distributed import Client, Future, span
+from dask.utils import key_split
+from distributed import Client, Future, KilledWorker, span
 
 from knnsweep.engine.runner import Graph, Receiver
+from knnsweep.errors import KnnsweepError
 
 _QUIET_SECONDS = 3.0
+_STALLED_CHECKS = 10  # time for dask to free memory by spilling
+_FETCHED_AT_ONCE = 64
+_MORE_MEMORY = (
+    "Give workers more memory or fewer threads. If the data is in memory, each worker holds all "
+    "of it: write it with Data.to_zarr and sweep the store."
+)
 # The interpreter with numba, dask and zarr loaded, and the share of its limit at which dask
 # starts to spill a worker's results.
 _WORKER_BASE_BYTES, _USABLE_SHARE = 300e6, 0.7
 
 
 class ClusterRunner:
-    """``check`` returns once there are fit workers. It is called again when nothing finishes."""
+    """``check`` returns once there are fit workers. It is called again throughout a run."""
 
     def __init__(self, client: Client, check: Callable[[], None]) -> None:
         self.client, self.check = client, check
         self._shared: list[Future] = []
-        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        workers = self._workers()
         self.threads = max(1, sum(worker["nthreads"] for worker in workers))
-        self.task_bytes = min(map(_task_bytes, workers), default=2**30)
+        # Only a plan is made before there are workers, and it should not refuse on their behalf.
+        self.task_bytes = min(map(_task_bytes, workers), default=psutil.virtual_memory().total)
 
     def share(self, name: str, value: Any) -> Any:
         # A task's result is computed again when its worker dies. Scattered data would be lost.
@@ -42,8 +51,9 @@ class ClusterRunner:
             for future in waiting.values():
                 future.add_done_callback(finished.put)
             while waiting:
-                ready = self._next_finished(finished)
-                for future, result in zip(ready, self.client.gather(ready), strict=True):
+                ready = [self._await_item(finished)]
+                ready += [finished.get() for _ in range(min(finished.qsize(), _FETCHED_AT_ONCE))]
+                for future, result in zip(ready, self._fetch(ready), strict=True):
                     receive(future.key, result)
                     waiting.pop(future.key).release()
         finally:
@@ -55,18 +65,60 @@ class ClusterRunner:
             self._shared.pop().release()
 
     def _submit(self, graph: Graph, keys: list[Any]) -> list[Future]:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), self._explaining_failures():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.client.get(dict(graph), keys, sync=False)
 
-    def _next_finished(self, finished: "SimpleQueue[Future]") -> list[Future]:
+    def _fetch(self, ready: list[Future]) -> list[Any]:
+        """``gather`` alone would block unseen until a result lost with its worker is redone."""
+        fetched: SimpleQueue[Any] = SimpleQueue()
+
+        async def gather() -> None:
+            try:
+                fetched.put(await self.client.gather(ready, asynchronous=True))
+            except Exception as error:
+                fetched.put(error)
+
+        self.client.loop.add_callback(gather)
+        results = self._await_item(fetched)
+        if isinstance(results, Exception):
+            with self._explaining_failures():
+                raise results
+        self.check()  # so that no result of a worker with another version is ever counted
+        return results
+
+    def _await_item(self, queue: "SimpleQueue[Any]") -> Any:
+        stalled = 0
         while True:
             try:
-                first = finished.get(timeout=_QUIET_SECONDS)
+                return queue.get(timeout=_QUIET_SECONDS)
             except Empty:
                 self.check()
-            else:
-                return [first, *(finished.get() for _ in range(min(finished.qsize(), 63)))]
+            workers = self._workers()
+            stalled = stalled + 1 if workers and all(map(_is_stalled, workers)) else 0
+            if stalled >= _STALLED_CHECKS:
+                raise KnnsweepError(
+                    f"Every worker has paused, because its memory is nearly full. {_MORE_MEMORY}"
+                )
+
+    def _workers(self) -> list[dict[str, Any]]:
+        return list(self.client.scheduler_info(n_workers=-1).get("workers", {}).values())
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except KnnsweepError:
+            raise
+        except KilledWorker as error:
+            raise KnnsweepError(
+                f"{error.allowed_failures + 1} workers died on the task {key_split(error.task)}, "
+                f"the last at {error.last_worker.address}; their logs say why. The usual causes "
+                f"are a worker without knnsweep and too little memory. {_MORE_MEMORY}"
+            ) from error
+        except Exception:
+            self.check()  # a lost scheduler or an unfit worker is the better explanation
+            raise
 
 
 @contextmanager
@@ -83,6 +135,10 @@ def cluster_runner(client: Client, check: Callable[[], None], name: str) -> Iter
 def _task_bytes(worker: dict[str, Any]) -> int:
     limit = worker["memory_limit"] or psutil.virtual_memory().total
     return int(max(_USABLE_SHARE * limit - _WORKER_BASE_BYTES, 0.3 * limit) / worker["nthreads"])
+
+
+def _is_stalled(worker: dict[str, Any]) -> bool:
+    return worker["status"] == "paused" and not worker["metrics"]["task_counts"].get("executing")
 
 
 def _same(value: Any) -> Any:

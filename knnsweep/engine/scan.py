@@ -6,7 +6,7 @@ from uuid import uuid4
 import numpy as np
 from dask.task_spec import Task
 
-from knnsweep.engine.runner import Runner
+from knnsweep.engine.runner import LocalRunner, Runner
 from knnsweep.kernels.hashing import HAS_GAP, UNUSABLE, salt_hashes
 from knnsweep.method.reading import Reader, row_hashes
 from knnsweep.method.search.plain import spans
@@ -35,6 +35,8 @@ class Scan(NamedTuple):
 
 
 def scan(reader: Reader, runner: Runner) -> Scan:
+    if reader.in_memory and not isinstance(runner, LocalRunner):
+        runner = LocalRunner()  # scanning rows costs less than sending them
     n_rows, n_features = reader.shape
     values = np.clip(
         n_rows * n_features // runner.threads + n_features, _FEWEST_VALUES, _MOST_VALUES
