@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnsweep.axes.table import AXES
+from knnsweep.method.splits import Holdout
 from knnsweep.planning.cells import Cells
 from knnsweep.results.archive import Arrays, Damaged, Header, section, unpack
 from knnsweep.results.coverage import Coverage
@@ -147,8 +148,8 @@ def _settings_key(settings: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
     )
 
 
-def _holdout_key(holdout: Sequence[Any]) -> tuple[Any, ...]:
-    return holdout[0], *map(int, holdout[1:])
+def _holdout_key(holdout: Holdout) -> tuple[str, int, int, int]:
+    return holdout.kind, holdout.repeat, holdout.fold, holdout.inner
 
 
 def _find(keys: Any, numbers: Mapping[Any, int]) -> np.ndarray:

@@ -99,7 +99,7 @@ def _sizes_agree(requests: Sequence[Request]) -> bool:
 
 
 def _joined(requests: Sequence[Request]) -> Request:
-    grids = [request.grid for request in requests]
+    grids = [request.grid for request in reversed(requests)]
     names = dict.fromkeys(chain(*(grid.dims for grid in grids), *(grid.given for grid in grids)))
     given = {
         name: _union(
