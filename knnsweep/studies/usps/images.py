@@ -1,0 +1,100 @@
+"""Distances that know the rows are images, and the digits that they still misread."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import knnsweep as ks
+from knnsweep.results.standings import spell
+from knnsweep.studies.bench import Bench, percent, percent_table
+from knnsweep.studies.pictures import curves, halved, strips
+from knnsweep.views.diagnostics import confusion_plot
+from knnsweep.views.pages import Block
+
+METRICS = ["euclidean", "tangent", "deformation"]
+HUMAN = 97.5
+MNIST_FILES = "train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz"
+
+
+def choose(bench: Bench, usps: ks.Data) -> tuple[xr.Dataset, dict[str, dict[str, Any]]]:
+    """The sweep, and the cell that its training folds choose for each metric."""
+    result = bench.sweep(
+        "images",
+        usps,
+        metric=METRICS,
+        shortlist=bench.pick([30, 100, 300], [8]),
+        k=range(1, 6),
+        weights=["uniform", "inverse_square"],
+        cv=bench.pick(5, 2),
+    )
+    chosen = {metric: ks.best(result.sel(metric=metric)) for metric in METRICS}
+    del chosen["euclidean"]["shortlist"]
+    return result, chosen
+
+
+def image_metrics(result: xr.Dataset, chosen: dict[str, dict[str, Any]]) -> list[Block]:
+    def row(metric: str) -> list[str]:
+        cell = result.sel(metric=metric, **chosen[metric])
+        scores = (float(percent(cell, name).mean()) for name in ("accuracy", "test_accuracy"))
+        return [metric, spell(chosen[metric]), *(f"{score:.2f}%" for score in scores)]
+
+    longest = result.isel(shortlist=-1).sel(weights="uniform")
+    return [
+        f"Humans score {HUMAN}% on the test digits. Every setting here was chosen by "
+        f"{result.sizes['fold']}-fold cross-validation on the training set.",
+        pd.DataFrame(map(row, METRICS), columns=["metric", "chosen", "training folds", "test"]),
+        curves(longest, "Training folds, longest shortlist", "k", "metric"),
+        curves(result.sel(k=1, weights="uniform"), "Training folds, k = 1", "shortlist", "metric"),
+    ]
+
+
+def mistakes(bench: Bench, usps: ks.Data, chosen: dict[str, dict[str, Any]]) -> list[Block]:
+    keep = ["confusion", "predictions"]
+    cells = {
+        metric: bench.sweep(f"mistakes-{metric}", usps, metric=metric, keep=keep, **chosen[metric])
+        for metric in ("euclidean", "deformation")
+    }
+    wrong = np.flatnonzero(cells["deformation"].predictions != cells["deformation"].truth)
+    X, y, queries, truth = (np.asarray(a) for a in (usps.X, usps.y, usps.X_test, usps.y_test))
+    search = {"image_shape": (16, 16), "shortlist": chosen["deformation"]["shortlist"]}
+    _, rows = ks.neighbors(
+        X, queries[wrong], 3, metric="deformation", client=bench.client, **search
+    )
+    return [
+        *(
+            halved(confusion_plot(cell.confusion, f"Confusion, {name}"))
+            for name, cell in cells.items()
+        ),
+        strips(
+            np.concatenate([queries[wrong, None], X[rows]], axis=1).reshape(len(wrong), 4, 16, 16),
+            np.column_stack([truth[wrong], y[rows]]),
+            f"The {len(wrong)} digits that the deformation distance misreads",
+            "each test digit with its label, then its three nearest training digits",
+        ),
+    ]
+
+
+def mnist(bench: Bench, chosen: dict[str, dict[str, Any]]) -> list[Block]:
+    folder = Path(os.environ.get("KNNSWEEP_DATA", ""), "mnist")
+    if not (folder / MNIST_FILES[0]).is_file():
+        return [
+            "Not run: MNIST is not downloaded automatically. To include it, set KNNSWEEP_DATA to "
+            f"a folder that holds its four files, such as mnist/{MNIST_FILES[0]}."
+        ]
+    result = bench.sweep(
+        "mnist",
+        ks.load(folder / MNIST_FILES[0], test=folder / MNIST_FILES[1]),
+        metric=METRICS,
+        shortlist=chosen["deformation"]["shortlist"],
+        k=[1, 3],
+        **bench.pick({}, {"train_size": 2000, "test_size": 500}),
+    )
+    return [
+        f"Accuracy on {int(result.n_test.max()):,} MNIST test digits, with the shortlist and "
+        "constants chosen on USPS.",
+        percent_table(percent(result), "k"),
+    ]
