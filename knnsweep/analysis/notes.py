@@ -60,13 +60,13 @@ def _gaps(standings: Standings) -> list[str]:
 def _uncertainty(standings: Standings, n_near: int, simplest: dict[str, Any]) -> str:
     if standings.error_basis is None:
         return f"One split gives no standard error for {standings.score}. Folds (cv=) give one."
-    basis = f"se is the standard error, from {standings.error_basis}."
+    basis = f"Standard errors (se) come from {standings.error_basis}."
     if standings.n_ranked == 1:
         return basis
     if n_near == 1:
-        return f"{basis} No other cell is within one of the best."
+        return f"{basis} No other cell is within one se of the best."
     return (
-        f"{basis} {n_near:,} of {standings.n_ranked:,} cells are within one of the best and "
+        f"{basis} {n_near:,} of {standings.n_ranked:,} cells are within one se of the best and "
         f"cannot be told from it. The simplest of them is {spell(simplest)}."
     )
 
@@ -113,4 +113,5 @@ def _nested(standings: Standings) -> str:
     place = tuple(standings.winner[standings.axes.index(axis)] for axis in nested.axes)
     scope = f"the sweep with {spell(nested.cell(place))}" if place else "the whole sweep"
     estimate = with_error(nested.mean[place], nested.error[place])
-    return f"The nested estimate, which pays for choosing within {scope}, is {estimate}."
+    chooser = [*_listed(standings.result, "scores"), score][0]
+    return f"The nested estimate, which pays for choosing by {chooser} in {scope}, is {estimate}."

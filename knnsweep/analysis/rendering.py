@@ -46,7 +46,7 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
         places = max(0, 4 - math.ceil(math.log10(largest))) if 0 < largest < math.inf else 4
         shown[name] = ["" if math.isnan(value) else f"{value:.{places}f}" for value in shown[name]]
     shown["near_best"] = ["yes" if near else "" for near in table["near_best"]]
-    return shown if table["se"].notna().any() else shown.drop(columns="se")
+    return shown if table["se"].notna().any() else shown.drop(columns=["se", "near_best"])
 
 
 def _map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:

@@ -76,9 +76,6 @@ class Standings:
     def coordinate(self, axis: str) -> np.ndarray:
         return self.values[axis].values
 
-    def words(self, axis: str) -> list[str]:
-        return [word(axis, value) for value in self.values.get_index(axis)]
-
     @cached_property
     def merit(self) -> np.ndarray:
         """Greater is better. NaN for a cell that is not ranked."""
@@ -148,8 +145,9 @@ class Standings:
         return np.sqrt(sum(parts.values())), " and ".join(parts)
 
     def _rows_scored(self) -> np.ndarray | None:
-        if self.score != self.kind.name or "n_test" not in self.result:
+        name = self.score.removesuffix(self.kind.name) + "n_test"
+        if name not in self.result:
             return None
-        rows = average(self.result["n_test"]).variable
+        rows = average(self.result[name]).variable
         rows = rows.set_dims(dict(zip(self.axes, self.mean.shape, strict=True))).values
         return np.where(rows > 0, rows, np.nan)

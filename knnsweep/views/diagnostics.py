@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from bokeh.models import ColumnDataSource, HoverTool, LinearColorMapper, Span
 from bokeh.palettes import Blues256
+from scipy.sparse import csr_array
 
 from knnsweep.analysis.predictions import was_scored
 from knnsweep.drawing.canvas import COLOURS, canvas
@@ -18,14 +19,28 @@ _MOST_CLASSES, _MOST_NUMBERED, _MOST_POINTS = 200, 30, 5000
 def confusion_plot(confusion: xr.DataArray, title: str = "Confusion matrix") -> Any:
     """Counts over ``true`` and ``predicted``, summed over any other dimension."""
     others = [dim for dim in confusion.dims if dim not in ("true", "predicted")]
-    counts = confusion.sum(others).transpose("true", "predicted").values.astype(float)
+    counts = confusion.sum(others).transpose("true", "predicted").values
+    return _confusion_grid(csr_array(counts), confusion["true"].values, title)
+
+
+def mistakes_plot(predictions: xr.DataArray, truth: xr.DataArray, title: str) -> Any:
+    """The confusion matrix of kept predictions."""
+    _, predicted, true = scored_rows(predictions, truth)
+    labels, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)
+    counts = csr_array((np.ones(len(true)), codes.reshape(2, -1)), shape=(len(labels),) * 2)
+    return _confusion_grid(counts, labels, title)
+
+
+def _confusion_grid(every: csr_array, labels: np.ndarray, title: str) -> Any:
+    """Sparse, since only the classes with the most mistakes are drawn."""
+    mistakes = every.sum(0) + every.sum(1) - 2 * every.diagonal()
+    caption = f"{mistakes.sum() / 2:,.0f} wrong of {every.sum():,.0f}; colour shows the mistakes"
+    kept = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES])
+    if len(kept) < len(labels):
+        caption += f"; the {len(kept)} most confused of {len(labels):,} classes"
+    counts = every[kept][:, kept].toarray().astype(float)
     errors = counts - np.diag(np.diag(counts))
-    caption = f"{errors.sum():,.0f} wrong of {counts.sum():,.0f}; colour shows the mistakes"
-    kept = np.sort(np.argsort(-errors.sum(0) - errors.sum(1), kind="stable")[:_MOST_CLASSES])
-    if len(kept) < len(counts):
-        caption += f"; the {len(kept)} most confused of {len(counts):,} classes"
-    counts, errors = counts[np.ix_(kept, kept)], errors[np.ix_(kept, kept)]
-    labels, darkest = confusion["true"].values[kept].astype(str), max(1.0, errors.max())
+    labels, darkest = labels[kept].astype(str), max(1.0, errors.max())
     np.fill_diagonal(errors, np.nan)
     drawn, _ = grid_of(
         title,
@@ -49,15 +64,6 @@ def confusion_plot(confusion: xr.DataArray, title: str = "Confusion matrix") -> 
             text_font_size="12px" if len(kept) <= 15 else "9px",
         )
     return drawn
-
-
-def confusion_of(predictions: xr.DataArray, truth: xr.DataArray) -> xr.DataArray:
-    """The confusion matrix of kept predictions."""
-    _, predicted, true = scored_rows(predictions, truth)
-    labels, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)
-    counts = np.zeros((len(labels), len(labels)))
-    np.add.at(counts, (codes[: len(true)], codes[len(true) :]), 1)
-    return xr.DataArray(counts, {"true": labels, "predicted": labels})
 
 
 def scored_rows(predictions: xr.DataArray, truth: xr.DataArray) -> list[np.ndarray]:

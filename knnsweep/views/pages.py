@@ -61,10 +61,18 @@ def write_page(
         *body,
         f"{libraries}{script}</body></html>",
     ]
-    path = Path(path)
+    return _write(path, "\n".join(lines))
+
+
+def _write(address: str | os.PathLike[str], text: str) -> Path:
+    path = Path(address)
+    if "://" in os.fspath(address):
+        raise InputError("A page is written to a local file, not to a URL. Give a path.")
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} exists and is not an .html file. Give another path.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("\n".join(lines), encoding="utf-8")
+        path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Give another path.") from error
     return path

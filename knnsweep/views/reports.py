@@ -19,7 +19,7 @@ from knnsweep.axes.table import AXES
 from knnsweep.errors import KnnsweepError
 from knnsweep.results.standings import DRAWS, Standings, spell, with_error, word
 from knnsweep.views.curves import curves
-from knnsweep.views.diagnostics import confusion_of, confusion_plot, residual_plot, spectrum_plot
+from knnsweep.views.diagnostics import confusion_plot, mistakes_plot, residual_plot, spectrum_plot
 from knnsweep.views.heatmaps import heat_map
 from knnsweep.views.pages import Block, Bullets, write_page
 from knnsweep.views.plots import picture, title_of
@@ -27,6 +27,7 @@ from knnsweep.views.slices import cut
 
 _TOP_CELLS, _MOST_HEAT_MAPS, _MOST_MAPPED = 15, 4, 40_000
 _MOST_RERUN_PAIRS, _MOST_RERUN_SECONDS = 1e9, 30
+_NOTABLY_SLOWER, _MOST_LISTED = 1.25, 12
 _HALF = {"width": 560, "height": 360}
 
 
@@ -99,8 +100,10 @@ def _heat_maps(standings: Standings, axes: list[str]) -> Iterator[Block]:
 
 def _mistakes(standings: Standings, winner: xr.Dataset) -> Block:
     classifying = standings.kind.task == "classification"
+    repeats = winner.sizes.get("repeat", 1)
+    title = "Confusion matrix" + (f", summed over {repeats} repeats" if repeats > 1 else "")
     if "confusion" in winner:
-        return confusion_plot(winner["confusion"])
+        return confusion_plot(winner["confusion"], title)
     if "predictions" not in winner and _is_quick_to_rerun(winner):
         # The data may have moved or changed since the sweep, and the report must not need it.
         with suppress(KnnsweepError):
@@ -109,7 +112,7 @@ def _mistakes(standings: Standings, winner: xr.Dataset) -> Block:
         kept = "confusion" if classifying else "predictions"
         return f"Sweep with keep='{kept}' (--keep {kept}) to see its mistakes here."
     if classifying:
-        return confusion_plot(confusion_of(winner["predictions"], winner["truth"]))
+        return mistakes_plot(winner["predictions"], winner["truth"], title)
     return residual_plot(winner["predictions"], winner["truth"])
 
 
@@ -123,10 +126,10 @@ def _is_quick_to_rerun(cell: xr.Dataset) -> bool:
 
 def _close_up(standings: Standings, winner: xr.Dataset) -> Iterator[Block]:
     yield _mistakes(standings, winner)
-    shares = {"vote_ties": "A tied vote", "distance_ties": "A tie in distance"}
-    for name, cause in shares.items():
-        if name in winner:
-            yield f"{cause} decided {float(winner[name].mean()):.2%} of its predictions."
+    causes = {"vote_ties": "A tied vote", "distance_ties": "A tie in distance"}
+    for name, cause in causes.items():
+        if name in winner and (share := float(winner[name].mean())) > 0:
+            yield f"{cause} decided {share:.2%} of its predictions."
     if "singular_values" in winner and winner["singular_values"].notnull().any():
         yield spectrum_plot(winner["singular_values"])
 
@@ -136,14 +139,16 @@ def _timings(standings: Standings) -> Iterator[Block]:
         return
     seconds = standings.result["seconds"].compute()
     yield (
-        f"A search took {format_time(float(seconds.mean()))} of one core on average. Searches that "
-        "share work share its time, and each one answers every k and weighting."
+        f"These {int(seconds.count()):,} searches add up to {format_time(float(seconds.sum()))} "
+        f"of one core, or {format_time(float(seconds.mean()))} each. Searches that share work "
+        "share its time, and each one answers every k and weighting."
     )
     rows = []
     for axis in (str(dim) for dim in seconds.dims if dim not in DRAWS):
-        means = seconds.mean([dim for dim in seconds.dims if dim != axis]).to_series().dropna()
-        ends = [(word(axis, at), format_time(means[at])) for at in (means.idxmin(), means.idxmax())]
-        rows.append([axis, *(f"{value} ({time})" for value, time in ends)])
+        means = seconds.mean([dim for dim in seconds.dims if dim != axis]).to_series()
+        if means.max() > _NOTABLY_SLOWER * means.min():
+            ends = (means.idxmin(), means.min()), (means.idxmax(), means.max())
+            rows.append([axis, *(f"{word(axis, at)} ({format_time(time)})" for at, time in ends)])
     if rows:
         yield pd.DataFrame(rows, columns=["axis", "quickest value", "slowest value"])
 
@@ -152,9 +157,11 @@ def _provenance(standings: Standings) -> pd.DataFrame:
     result = standings.result
     facts: dict[str, Any] = {}
     for axis in standings.axes:
-        words = standings.words(axis)
-        listed = words if len(words) <= 12 else [*words[:3], "...", f"{words[-1]} ({len(words):,})"]
-        facts[axis] = ", ".join(listed)
+        values = standings.values.get_index(axis)
+        words = [word(axis, value) for value in values[:_MOST_LISTED]]
+        if len(values) > _MOST_LISTED:
+            words[3:] = "...", f"{word(axis, values[-1])} ({len(values):,} values)"
+        facts[axis] = ", ".join(words)
     for name, value in result.coords.items():
         if name in AXES and not value.ndim:
             facts[str(name)] = word(str(name), value.item())

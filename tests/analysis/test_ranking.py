@@ -106,7 +106,7 @@ def test_joined_results_are_ranked_across_the_new_dimension(folded, dim):
     joined = xr.concat([folded, folded.assign(accuracy=folded.accuracy + 0.01)], dim)
     assert float(joined.sel(ks.best(joined)).accuracy.mean()) == pytest.approx(0.93)
     assert len(ks.summary(joined)) == 6
-    assert "within the sweep with model=" in notes(joined)
+    assert "in the sweep with model=" in notes(joined)
 
 
 def test_a_single_cell_has_a_summary_and_no_choice(folded):

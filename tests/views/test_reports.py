@@ -4,7 +4,7 @@ import xarray as xr
 from bokeh.models import Text
 
 import knnsweep as ks
-from knnsweep.views.diagnostics import confusion_of, confusion_plot, residual_plot
+from knnsweep.views.diagnostics import mistakes_plot, residual_plot
 from tests.analysis.handmade import random_result
 from tests.browsing import RENDERED, browsing
 
@@ -14,10 +14,17 @@ MARKUP = "</script><img src=x onerror=window.ran=1>"
 def test_kept_predictions_give_the_confusion_matrix_without_the_rows_never_scored():
     truth = xr.DataArray(np.array(list("aabb"), dtype=object), {"row": range(4)})
     predictions = truth.copy(data=np.array(["a", "b", "b", ""], dtype=object))
-    confusion = confusion_of(predictions, truth)
-    assert confusion.values.tolist() == [[1, 1], [0, 1]]
-    numbers = next(r for r in confusion_plot(confusion).renderers if isinstance(r.glyph, Text))
-    assert numbers.data_source.data["text"] == ["1", "1", "1"]
+    drawn = mistakes_plot(predictions, truth, "")
+    numbers = next(r for r in drawn.renderers if isinstance(r.glyph, Text)).data_source.data
+    assert drawn.renderers[0].data_source.data["count"][0].tolist() == [[1, 1], [0, 1]]
+    assert (numbers["x"].tolist(), numbers["y"].tolist()) == ([0, 1, 1], [0, 0, 1])
+
+
+def test_of_very_many_classes_the_most_confused_are_drawn():
+    truth = xr.DataArray(np.arange(100_000), {"row": range(100_000)})
+    drawn = mistakes_plot(truth.where(truth != 99_999, 5), truth, "")
+    counts = drawn.renderers[0].data_source.data["count"][0]
+    assert counts.shape == (200, 200) and counts[-1, 5] == 1
 
 
 def test_residuals_are_truth_less_prediction():
@@ -44,6 +51,14 @@ def test_a_result_whose_data_is_gone_still_gets_its_report(tmp_path):
 def test_a_path_that_cannot_be_written_is_explained(tmp_path):
     with pytest.raises(ks.InputError, match="Cannot write"):
         ks.report(random_result(k=[1, 2]), tmp_path)
+
+
+def test_a_report_never_replaces_a_file_that_is_not_a_page(tmp_path):
+    data = tmp_path / "train.csv"
+    data.write_text("1,2")
+    with pytest.raises(ks.InputError, match="exists"):
+        ks.report(random_result(k=[1, 2]), data)
+    assert data.read_text() == "1,2"
 
 
 @pytest.mark.slow
