@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from knnsweep.api.checking import check_meaning
 from knnsweep.api.inspecting import inspect
 from knnsweep.api.placing import reader_of, resources_of, storage_of
+from knnsweep.api.sweeps import voting_of
 from knnsweep.api.targets import Targets
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import Options
@@ -17,7 +19,8 @@ from knnsweep.engine.graph import JobGraph
 from knnsweep.engine.runner import Runner
 from knnsweep.engine.tasks import Inputs
 from knnsweep.errors import FitError, InputError
-from knnsweep.method.endings import Ending, Listing
+from knnsweep.method.endings import Ending, Listing, Predicting
+from knnsweep.method.memo import Memo
 from knnsweep.method.reading import Reader, as_array
 from knnsweep.method.spaces import Fitted
 from knnsweep.method.splits import Holdout, Split, Splits
@@ -30,7 +33,10 @@ from knnsweep.planning.sharing import Sharing
 
 
 class Model:
-    """Checks the training rows and fits the cell's steps. It can be pickled."""
+    """Checks the training rows and fits the cell's steps. It can be pickled.
+
+    A model that is ``reused`` keeps rows that are in memory prepared for the next search.
+    """
 
     def __init__(
         self,
@@ -39,6 +45,8 @@ class Model:
         axes: Mapping[str, Any],
         options: Options,
         runner: Runner,
+        class_weights: np.ndarray | None = None,
+        reused: bool = False,
     ) -> None:
         grid = read_grid(axes)
         if grid.dims:
@@ -65,9 +73,24 @@ class Model:
         # Later queries may have gaps, even if the training rows have none.
         (self.batch,) = Sharing(self.cells, self.missing == "mean").batches(np.zeros(1, int))
         splits = Splits(n_train, {}, values if classes else None, options.seed, options.shuffle)
-        self.training = Training(train.reader, values, len(classes), splits)
+        # One for small searches, and one for those that repay a tree.
+        finders = Memo(2 if reused and rows.in_memory else 0)
+        self.training = Training(train.reader, values, len(classes), splits, class_weights, finders)
+        self.voting = voting_of(self.cells)
         self.storage = storage_of(rows, n_train)
         self.fitted = self._fit(runner)
+
+    @property
+    def most_neighbours(self) -> int:
+        size = self.batch.splits[0].size
+        return min(size, self.batch.settings[0].shortlist or size)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The batch may hold a registered metric, whose function pickle could only name.
+        return vars(self) | {"batch": cloudpickle.dumps(self.batch)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, batch=cloudpickle.loads(state["batch"]))
 
     def ask(
         self,
@@ -110,6 +133,19 @@ class Model:
         rows = np.concatenate([part.rows for part in parts], dtype=np.int64)
         distances = np.concatenate([part.distances for part in parts])
         return distances, rows if self.kept is None else as_array(self.kept)[rows].astype(np.int64)
+
+    def predictions(self, queries: Rows, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
+        """Class numbers (queries,) or values (queries, targets), and shares (queries, classes)."""
+        voting = self.voting
+        shares = np.empty((0, voting.n_classes))
+        values = np.empty(0, np.int32) if voting.n_classes else np.empty((0, voting.n_targets))
+        answer_bytes = 16 * (voting.n_classes + voting.n_targets)
+        demand = Demand(voting.depth, voting.cost_per_list, 0, answer_bytes, voting.streams)
+        parts = self.ask(queries, Predicting(voting), demand, runner) if len(queries) else []
+        return (
+            np.concatenate([values, *(own for own, _ in parts)]),
+            np.concatenate([shares, *(own for _, own in parts if own is not None)]),
+        )
 
     def _split(self, queries: Reader) -> Split:
         split = self.batch.splits[0]

@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from knnsweep.axes import values
+from knnsweep.datasets.limits import IN_MEMORY_BYTES
 from knnsweep.datasets.rows import ArrayRows, Rows
 from knnsweep.engine.runner import LocalRunner, Runner
 from knnsweep.errors import InputError
@@ -48,6 +49,16 @@ def running_on(client: Any, name: str, on_wait: Callable[[str], None]) -> Iterat
     check_workers(client, on_wait)
     with cluster_runner(client, lambda: check_workers(client, on_wait), name) as runner:
         yield runner
+
+
+def running_near(name: str, *sets: Rows) -> AbstractContextManager[Runner]:
+    """On the current client only if rows are too many to hold, so small calls stay in process."""
+    is_vast = any(not rows.in_memory and rows.nbytes > IN_MEMORY_BYTES for rows in sets)
+    return running_on(find_client(None) if is_vast else None, name, tell)
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 def resources_of(runner: Runner, chunks: int | None) -> Resources:

@@ -1,18 +1,54 @@
 """What a result records of its data and its evaluation."""
 
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
 from knnsweep.api import inspecting
 from knnsweep.api.evaluation import Evaluation, is_custom
 from knnsweep.api.inspecting import Inspected, digest
-from knnsweep.api.targets import Targets
+from knnsweep.api.placing import reader_of, running_near
+from knnsweep.api.targets import Targets, encode_targets
 from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import OPTIONS
 from knnsweep.datasets.data import Data
+from knnsweep.errors import InputError
 from knnsweep.results.provenance import Provenance
 
 
 def fingerprint_of(sets: dict[str, Inspected], targets: Targets) -> str:
-    features = [(name, own.reader.shape, own.scan.digest) for name, own in sets.items()]
-    return digest(features, *targets)
+    """The training set's, then the test set's, so that a refit needs only the first."""
+    labelled = {"train": targets.train, "test": targets.test}
+    return "-".join(
+        digest(own.reader.shape, own.scan.digest, *_own_targets(labelled[name], targets.classes))
+        for name, own in sets.items()
+    )
+
+
+def check_same_training(data: Data, task: str, missing: str, fingerprint: str) -> None:
+    with running_near("scan", data.train) as runner:
+        rows = reader_of(data.train)
+        train = inspecting.inspect(rows, runner, missing, "training rows", data.feature_names)
+    targets = encode_targets(train.without_dropped(data.labels), None, task)
+    found, swept = fingerprint_of({"train": train}, targets), fingerprint.split("-")[0]
+    if found != swept:
+        raise InputError(
+            f"These training rows (fingerprint {found[:8]}) are not those that were swept "
+            f"({swept[:8]}). Pass the sweep's data, or build an estimator from best(result) to "
+            "use its settings on other data."
+        )
+
+
+def _own_targets(values: Any, classes: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Free of what the other set does to the classes: adding some, or making 1 into 1.0."""
+    if not classes:
+        return (values,)
+    present = np.bincount(values, minlength=len(classes)) > 0
+    if not present.all():
+        values = (np.cumsum(present, dtype=np.int32) - 1)[values]
+    own = compress(classes, present)
+    return values, [int(c) if isinstance(c, float) and c.is_integer() else c for c in own]
 
 
 def provenance_of(

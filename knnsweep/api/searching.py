@@ -1,12 +1,11 @@
 """``neighbors`` and ``pairwise_distances``."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from knnsweep.api.models import Model
-from knnsweep.api.placing import find_client, running_on
+from knnsweep.api.placing import find_client, running_on, tell
 from knnsweep.axes import values
 from knnsweep.axes.grid import applicable, canonical, read_grid
 from knnsweep.axes.metrics import METRICS
@@ -61,7 +60,7 @@ def neighbors(
             )
     if len(rows.row_shape) == 2:
         settings.setdefault("image_shape", rows.row_shape)
-    with running_on(find_client(client), "neighbors", _tell) as runner:
+    with running_on(find_client(client), "neighbors", tell) as runner:
         model = Model(rows, None, axes | {"k": k}, read_options(settings), runner)
         return model.neighbours(_matched(queries, X), k, runner, chunks)
 
@@ -143,7 +142,3 @@ def _matched(queries: Any, X: Any) -> Rows:
             raise InputError(f"Only one of the two tables has the columns {', '.join(odd)}.")
         queries = queries[list(X.columns)]
     return _some_rows(queries, "The second array")
-
-
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr)

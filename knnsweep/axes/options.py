@@ -39,8 +39,12 @@ def _image_shape(value: Any) -> tuple[int, ...]:
     return tuple(whole()(side) for side in value)
 
 
-def _option(default: Any, reader: Reader, help: str, several: bool = False) -> Any:
-    return field(default=default, metadata={"reader": reader, "help": help, "several": several})
+def _option(
+    default: Any, reader: Reader, help: str, several: bool = False, fits: bool = False
+) -> Any:
+    """``fits`` marks an option that shapes the fitted cell, and not only how it is scored."""
+    metadata = {"reader": reader, "help": help, "several": several, "fits": fits}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,24 @@ class Options:
     cv: Any = _option(None, _folds, "folds: a number, or loo (5 when there is no test set)")
     inner_cv: int | None = _option(None, whole(least=2), "inner folds for a nested estimate")
     repeats: int = _option(1, whole(most=100_000), "times to redraw folds, subsets and ties")
-    seed: int = _option(0, whole(least=0), "seed of everything that is drawn")
-    shuffle: bool = _option(True, values.flag, "false keeps file order for folds and subsets")
+    seed: int = _option(0, whole(least=0), "seed of everything that is drawn", fits=True)
+    shuffle: bool = _option(
+        True, values.flag, "false keeps file order for folds and subsets", fits=True
+    )
     test_size: int | float | None = _option(
         None, values.size, "score on a sample of the test rows: a count or a fraction"
     )
     fit_on: str = _option(
-        "subset", one_of(("subset", "pool")), "fit transforms on the subset, or once on the pool"
+        "subset",
+        one_of(("subset", "pool")),
+        "fit transforms on the subset, or once on the pool",
+        fits=True,
     )
     missing: str | None = _option(
-        None, one_of(("mean", "error", "drop")), "what to do with a gap: mean, error or drop"
+        None,
+        one_of(("mean", "error", "drop")),
+        "what to do with a gap: mean, error or drop",
+        fits=True,
     )
     task: str | None = _option(None, one_of(TASKS), "classification or regression")
     scores: tuple[str, ...] = _option((), _several(SCORES), ", ".join(SCORES), several=True)
@@ -67,7 +79,7 @@ class Options:
         (), _several(("confusion", "predictions")), "also keep: confusion, predictions", True
     )
     image_shape: tuple[int, int] | None = _option(
-        None, _image_shape, "height,width of the image in each row", several=True
+        None, _image_shape, "height,width of the image in each row", several=True, fits=True
     )
 
 

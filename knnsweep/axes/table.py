@@ -16,16 +16,20 @@ Stage = Literal["rows", "fit", "search", "vote"]
 class Condition:
     """When an axis matters. ``holds`` sees the task and the cell's other settings."""
 
+    on: str
+    """The axis that it reads, or "task"."""
     text: str
     holds: Callable[[Mapping[str, Any]], bool]
 
 
 def _when(name: str, *wanted: str) -> Condition:
-    return Condition(f"{name} is {' or '.join(wanted)}", lambda cell: cell.get(name) in wanted)
+    return Condition(
+        name, f"{name} is {' or '.join(wanted)}", lambda cell: cell.get(name) in wanted
+    )
 
 
 def _limited(name: str) -> Condition:
-    return Condition(f"{name} is a number", lambda cell: cell.get(name, NO_LIMIT) != NO_LIMIT)
+    return Condition(name, f"{name} is a number", lambda cell: cell.get(name, NO_LIMIT) != NO_LIMIT)
 
 
 @dataclass(frozen=True)

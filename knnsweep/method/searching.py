@@ -91,6 +91,8 @@ class Searching:
 
     def class_counts(self, slot: int, queries: np.ndarray) -> np.ndarray:
         split, training = self.batch.splits[slot % len(self.batch.splits)], self.training
+        if (weights := training.class_weights) is not None:
+            return np.broadcast_to(weights.max() / weights, (len(queries), len(weights)))
         counts = self._counts.get(
             split,
             lambda: np.bincount(
@@ -134,7 +136,11 @@ class Searching:
             raise self._given
         space = self.batch.space._replace(left_out=left_out)
         self.fitted = fit_space(space, self.training) if self._given is None else self._given
-        self._finder = Finder(self.batch, self.training, self.fitted, self.extent.block_rows)
+        fitted, block_rows = self.fitted, self.extent.block_rows
+        self._finder = self.training.finders.get(
+            (self.batch.measure, block_rows),
+            lambda: Finder(self.batch, self.training, fitted, block_rows),
+        )
         self._finders = Memo(1)
 
     def _finder_for(self, position: int) -> Finder:

@@ -19,6 +19,10 @@ class Training:
     """int32 class numbers, or float64 (rows, targets). Empty when only neighbours are wanted."""
     n_classes: int
     splits: Splits
+    class_weights: np.ndarray | None = None
+    """What a vote for each class is worth, where that is given in place of balancing."""
+    finders: Memo = field(default_factory=lambda: Memo(0))
+    """Prepared rows. Only one cell that is asked again and again keeps any."""
     fits: Memo = field(default_factory=lambda: Memo(8))
     abandoned: bool = False
     """Set when the sweep has ended, since a thread cannot be stopped from outside."""

@@ -1,0 +1,1 @@
+"""scikit-learn estimators whose parameters are the axes."""

@@ -1,0 +1,184 @@
+"""What the classifier and the regressor share: checking input, fitting and asking."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import partial
+from typing import Any, ClassVar, Self
+from uuid import uuid4
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from knnsweep.api.evaluation import with_data_defaults
+from knnsweep.api.models import Model
+from knnsweep.api.placing import running_near
+from knnsweep.api.targets import Targets, encode_targets
+from knnsweep.axes import values
+from knnsweep.axes.options import read_options
+from knnsweep.datasets.arrays import as_data, as_queries
+from knnsweep.datasets.data import Data
+from knnsweep.datasets.limits import IN_MEMORY_BYTES
+from knnsweep.datasets.rows import ArrayRows, Rows, is_instance, is_sparse
+from knnsweep.engine.runner import LocalRunner, Runner
+from knnsweep.errors import InputError
+from knnsweep.estimators.parameters import changed_axes
+
+Answer = Callable[[Any, np.ndarray, np.ndarray], np.ndarray]
+"""From a fitted estimator, its predictions and its probabilities to what a method returns."""
+
+_CONTAINERS = (
+    ("pandas", "DataFrame"),
+    ("dask.array", "Array"),
+    ("xarray", "DataArray"),
+    ("zarr", "Array"),
+    ("numpy.ma", "MaskedArray"),
+)
+
+
+class KNNEstimator(BaseEstimator):
+    """One cell of a sweep. A subclass names its task and reads its targets."""
+
+    _task: ClassVar[str]
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the training rows, and fit the steps that come before the search.
+
+        ``X`` and ``y`` are as for ``sweep``, so ``X`` may be what ``load`` returned.
+        """
+        if not isinstance(X, Data):
+            if y is None:
+                raise InputError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None."
+                )
+            X, y = _checked(X), self._checked_targets(y)
+        data, parameters = as_data(X, y), self.get_params()
+        options = with_data_defaults(read_options(parameters), data)
+        targets = encode_targets(data.labels, None, self._task)
+        class_weights = self._class_weights(targets)
+        if class_weights is not None:
+            parameters["class_weight"] = "balanced"
+        axes, rows = changed_axes(parameters), _held(data.train)
+        if len(rows) == 1 and 1 < axes["k"] < np.inf:
+            raise InputError(f"k={axes['k']} needs more rows than X has (1 sample). Use k=1.")
+        with running_near("fit", rows) as runner:
+            model = Model(rows, targets, axes, options, runner, class_weights, reused=True)
+        self._model, self._rows, self._encoding = model, rows, data.encoding
+        self._describe_targets(targets, data.labels, y)
+        self._describe_features(X, rows)
+        return self
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """``(distances, rows)`` of each query's nearest training rows, as ``neighbors`` gives.
+
+        ``n_neighbors`` defaults to ``k``. Without ``X`` the queries are the training rows, and
+        none is its own neighbour.
+        """
+        check_is_fitted(self)
+        model, skip = self._model, int(X is None)
+        most = model.most_neighbours - skip
+        k = min(model.cells.ks[0], most)
+        if n_neighbors is not None:
+            k = values.read("n_neighbors", values.whole(1, most), n_neighbors)
+        queries = self._rows if X is None else self._queries(X)
+        with running_near("kneighbors", self._rows, queries) as runner:
+            distances, rows = model.neighbours(queries, int(k) + skip, runner)
+        if X is None:
+            others = rows != np.arange(len(rows))[:, None]
+            others[others.all(axis=1), -1] = False
+            distances, rows = (side[others].reshape(len(others), -1) for side in (distances, rows))
+        return (distances, rows) if return_distance else rows
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = getattr(self, "missing", None) == "mean"
+        return tags
+
+    def _checked_targets(self, y: Any) -> Any:
+        raise NotImplementedError
+
+    def _describe_targets(self, targets: Targets, labels: np.ndarray, y: Any) -> None:
+        raise NotImplementedError
+
+    def _class_weights(self, targets: Targets) -> np.ndarray | None:
+        return None
+
+    def _describe_features(self, X: Any, rows: Rows) -> None:
+        columns = list(X.columns) if is_instance(X, "pandas", "DataFrame") else []
+        self.n_features_in_ = len(columns) or rows.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if columns and all(isinstance(name, str) for name in columns):
+            self.feature_names_in_ = np.array(columns, dtype=object)
+
+    def _answer(self, X: Any, answer: Answer) -> Any:
+        check_is_fitted(self)
+        X = X.data if is_instance(X, "xarray", "DataArray") else X
+        if is_instance(X, "dask.array", "Array"):
+            return self._lazily(X, answer)
+        queries = self._queries(X)
+        with running_near("predict", self._rows, queries) as runner:
+            return self._now(queries, answer, runner)
+
+    def _now(self, queries: Rows, answer: Answer, runner: Runner) -> np.ndarray:
+        return answer(self, *self._model.predictions(queries, runner))
+
+    def _lazily(self, X: Any, answer: Answer) -> Any:
+        import dask
+        import dask.array as da
+
+        nothing = self._queries(np.empty((0, *X.shape[1:]), X.dtype))
+        meta = self._now(nothing, answer, LocalRunner())
+        X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+        # One key, so that it travels once, and a copy, so that a later fit changes nothing.
+        fitted = dask.delayed(copy(self), name=f"estimator-{uuid4().hex}", traverse=False)
+        inputs, outputs = tuple(range(X.ndim)), (0, X.ndim)[: meta.ndim]
+        return da.blockwise(
+            partial(_answer_block, answer),
+            outputs,
+            *(X, inputs, fitted, None),
+            new_axes=dict(zip(outputs[1:], meta.shape[1:], strict=True)),
+            concatenate=True,
+            meta=meta,
+            name=f"predict-{uuid4().hex}",
+        )
+
+    def _queries(self, X: Any) -> Rows:
+        rows, width = as_queries(_checked(X, fewest_rows=0), self._encoding), self._rows.shape[1]
+        if rows.shape[1] != width:
+            way_out = " Pass a DataFrame with the training columns." * (self._encoding is not None)
+            raise InputError(
+                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting {width} "
+                f"features as input.{way_out}"
+            )
+        return rows
+
+
+def _answer_block(answer: Answer, block: np.ndarray, fitted: KNNEstimator) -> np.ndarray:
+    return fitted._now(fitted._queries(block), answer, LocalRunner(threads=1))
+
+
+def _checked(X: Any, fewest_rows: int = 1) -> Any:
+    """Plain arrays get scikit-learn's checks, whose errors its other tools expect."""
+    is_plain = type(X) is np.ndarray and X.ndim > 1 and X.size > 0 and X.dtype.kind in "biuf"
+    if is_plain or is_sparse(X) or any(is_instance(X, *kind) for kind in _CONTAINERS):
+        return X
+    try:
+        return check_array(
+            X, ensure_all_finite=False, allow_nd=True, ensure_min_samples=fewest_rows
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _held(rows: Rows) -> Rows:
+    """Stored rows that are few are read once, which also frees a pickle from the store."""
+    if rows.in_memory or rows.nbytes > IN_MEMORY_BYTES:
+        return rows
+    return ArrayRows(rows.read(0, len(rows)))
