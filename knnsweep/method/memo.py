@@ -12,14 +12,14 @@ class Memo:
     """Keeps the latest results. A thread that wants one under way waits for it. Pickles empty."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._lock = capacity, Lock()
+        self.capacity, self._lock = capacity, Lock()
         self._entries: OrderedDict[Hashable, tuple[Lock, list[Any]]] = OrderedDict()
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self._lock:
             computing, box = self._entries.setdefault(key, (Lock(), []))
             self._entries.move_to_end(key)
-            if len(self._entries) > self._capacity:
+            if len(self._entries) > self.capacity:
                 self._entries.popitem(last=False)
         with computing:
             if not box:
@@ -27,4 +27,4 @@ class Memo:
         return box[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Memo, (self._capacity,)
+        return Memo, (self.capacity,)
