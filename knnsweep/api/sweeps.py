@@ -14,6 +14,7 @@ from knnsweep.api.evaluation import Evaluation, Labels, evaluation_of, with_defa
 from knnsweep.api.inspecting import Inspected, inspect
 from knnsweep.api.placing import reader_of, resources_of, storage_of
 from knnsweep.api.provenance import provenance_of
+from knnsweep.axes import values
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import OPTIONS, read_options
 from knnsweep.datasets.data import Data
@@ -72,7 +73,8 @@ class Sweep:
     def __init__(self, data: Data, chunks: int | None, settings: Mapping[str, Any]) -> None:
         self.grid = read_grid({name: v for name, v in settings.items() if name not in OPTIONS})
         self.options = with_defaults(read_options(settings), data)
-        self.data, self.chunks, self.name = data, chunks, uuid4().hex[:8]
+        self.chunks = None if chunks is None else values.read("chunks", values.whole(), chunks)
+        self.data, self.name = data, uuid4().hex[:8]
         self.listeners: list[Listener] = []
         self._ledger: Ledger | None = None
         self._done = self._total = 0.0
