@@ -68,8 +68,8 @@ class Trial:
             self.workers.append(self.start_worker())
         elif victim == "scheduler":
             kill(self.scheduler)
-            self.client.wait(PATIENCE_SECONDS)
-            assert "Traceback" not in self.client.output(), self.client.output()
+            if self.client.wait(PATIENCE_SECONDS):
+                assert "Lost the connection" in self.client.output(), self.client.output()
         else:
             kill(self.client)
         self.counts[f"kills of the {victim}"] += 1

@@ -86,9 +86,11 @@ def build_dataset(
     main = layouts[0]
 
     scores = {name: measures.score(name) for name in options.scores}
+    n_queries = np.array([holdout.n_queries for holdout in cells.holdouts])
     variables: Variables = {}
     for prefix, layout in zip(("", "test_"), layouts, strict=False):
         variables |= {prefix + name: layout.spread(values) for name, values in scores.items()}
+        variables[f"{prefix}n_test"] = layout.per_holdout(n_queries[layout.table])
         if "confusion" in options.keep:
             counts = measures.confusion()
             variables[f"{prefix}confusion"] = layout.spread(counts, "true", "predicted")
@@ -131,9 +133,7 @@ def _nested(
 
 def _diagnostics(layout: Layout, measures: _Measures) -> Variables:
     cells = layout.cells
-    n_queries = np.array([holdout.n_queries for holdout in cells.holdouts])
     variables = {
-        "n_test": layout.per_holdout(n_queries[layout.table]),
         "n_train": layout.per_search(cells.n_train, ("train_size", "per_class")),
         "distance_ties": layout.spread(measures.share("distance_ties")),
         "seconds": layout.per_search(measures.seconds(), cells.recipe_dims),

@@ -43,7 +43,7 @@ def test_single_values_are_scalar_coordinates():
 def test_side_variables_have_only_the_dimensions_they_depend_on():
     result = undisturbed({"cv": 3, "test": True}, train_size=[4, 8], pca=[None, 2, 1], p=[1, 2])
     assert result.test_accuracy.dims == ("k", "train_size", "pca", "p")
-    assert result.n_test.dims == ("fold",)
+    assert (result.n_test.values.tolist(), result.test_n_test.item()) == ([8, 8, 8], 10)
     assert result.n_train.dims == ("train_size", "fold")
     assert result.seconds.dims == ("train_size", "pca", "p", "fold")
     assert result.singular_values.dims == ("train_size", "fold", "component")
