@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnsweep.kernels.jit import inline, kernel, routine
-from knnsweep.kernels.votes.lists import real_length
+from knnsweep.kernels.votes.lists import real_length, safe_lead
 from knnsweep.kernels.votes.moments import TERMS, add_moments, weighted_sum, widen
 from knnsweep.kernels.votes.verdicts import (
     Case,
@@ -77,23 +77,6 @@ def _open_case(register: Register, slot: int, query: int) -> Case:
         np.int64(register.truth[query]),  # type: ignore[arg-type]
         scramble(register.salts[query], register.repeats[slot]),
     )
-
-
-@inline
-def _safe_lead(labels: np.ndarray, rows: np.ndarray) -> int:
-    """For how many voters the nearest one's class has held a majority at every step.
-
-    That far it wins under any weights that do not rise with distance: each rival vote pairs off
-    with an earlier one of its own, and the first, the heaviest, is left over.
-    """
-    leader, margin = labels[np.uint32(rows[0])], 0
-    for place in range(len(rows)):
-        margin += 2 * (labels[np.uint32(rows[place])] == leader) - 1
-        if margin == 0:
-            return place
-        if margin + place >= len(rows):
-            break
-    return len(rows)
 
 
 @inline
@@ -169,7 +152,7 @@ def _walk(
             seen, podium, mass = _recount(rule, distances, worth, scratch, (before, voters, seen))
         else:
             for place in range(np.uint64(before), np.uint64(voters)):
-                candidate = np.int64(np.uint32(scratch.candidate_of_voter[place]))
+                candidate = scratch.candidate_of_voter[place]
                 vote = weight(rule, distances[place], distances[0], rule.bandwidth)
                 vote *= worth[place] if rule.balanced else 1.0
                 total = vote + (totals[candidate] if candidate < seen else 0.0)
@@ -214,7 +197,7 @@ def vote_on_lists(
             continue
         distances, rows = lists.distances[i, :length], lists.rows[i, : min(length, most)]
         case = _open_case(register, lists.slots[i], lists.queries[i])
-        lead, found = 0 if detailed else _safe_lead(labels, rows), 0
+        lead, found = 0 if detailed else safe_lead(labels, rows), 0
         for index in range(len(agenda.rules)):
             rule = agenda.rules[index]
             safe, stop = 0 if rule.balanced else lead, agenda.stop

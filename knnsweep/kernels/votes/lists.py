@@ -1,4 +1,4 @@
-"""What is counted once for a list, whatever the ballots."""
+"""What is read once from a list, whatever the ballots."""
 
 import numpy as np
 
@@ -12,6 +12,24 @@ def real_length(rows: np.ndarray) -> int:
     while length > 0 and rows[length - 1] < 0:
         length -= 1
     return length
+
+
+@inline
+def safe_lead(labels: np.ndarray, rows: np.ndarray) -> int:
+    """For how many voters the nearest one's class has held a majority at every step.
+
+    That far it wins under any weights that do not rise with distance: each rival vote pairs off
+    with an earlier one of its own, and the first, the heaviest, is left over.
+    """
+    leader, own, place = labels[np.uint32(rows[0])], 1, 1
+    while 2 * own <= len(rows):
+        if place == 2 * own:
+            return place - 1
+        # Until the voters number twice ``own``, the majority cannot be lost.
+        for _ in range(2 * own - place):
+            own += labels[np.uint32(rows[np.uint64(place)])] == leader
+            place += 1
+    return len(rows)
 
 
 @kernel(_nrt=False)

@@ -12,6 +12,8 @@ from knnsweep.kernels.votes.lists import real_length
 from knnsweep.kernels.votes.weights import count_voters, reweigh
 
 RANK_CUTOFF = 1e-12
+# A smaller scatter has too few digits left to tell its directions from rounding.
+_UNDERFLOW = 1e-308
 
 
 class Scatters(NamedTuple):
@@ -84,10 +86,10 @@ def _substitute(lower: np.ndarray, vector: np.ndarray) -> None:
             entry -= lower[i, j] * vector[j]
         vector[i] = entry * lower[i, i]
     for step in range(len(vector)):
-        i = np.uint64(len(vector) - 1 - step)
-        entry = vector[i] = vector[i] * lower[i, i]
-        for j in range(len(vector) - 1 - step):
-            vector[j] -= lower[i, j] * entry
+        last = len(vector) - 1 - step
+        entry = vector[last] = vector[last] * lower[last, last]
+        for j in range(last):
+            vector[j] -= lower[last, j] * entry
 
 
 @kernel(_nrt=True)  # It allocates, and would otherwise inherit its caller's ban on that.
@@ -120,8 +122,11 @@ def _predict(
     size, trace = 0, 0.0
     for i in range(width):
         trace += products[i, i]
+    # Tiny weights make a tiny scatter. Solving for a scaled query keeps its inverse in range.
+    scale = np.sqrt(trace)
+    for i in range(width if trace > _UNDERFLOW else 0):
         if products[i, i] > 0:
-            scratch.active[size], scratch.vector[size] = i, query[i] - centre[i]
+            scratch.active[size], scratch.vector[size] = i, (query[i] - centre[i]) * scale
             size += 1
     active, vector, lower = scratch.active[:size], scratch.vector[:size], scratch.matrix
     # The trace bounds the largest eigenvalue. If the scatter stays positive definite with twice
@@ -134,7 +139,7 @@ def _predict(
     for target in range(len(out)):
         value = centre[width + target] if trace < np.inf else np.nan
         for i in range(size):
-            value += vector[i] * products[width + target, active[i]]
+            value += vector[i] * (products[width + target, active[i]] / scale)
         out[target] = value
 
 

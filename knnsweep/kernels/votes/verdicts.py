@@ -65,7 +65,7 @@ def scramble(state: np.uint64, value: int) -> np.uint64:
 
 
 @inline
-def _turn(tie_break: int, candidate: int, label: int, draw: np.uint64) -> np.uint64:
+def turn_of(tie_break: int, candidate: int, label: int, draw: np.uint64) -> np.uint64:
     """Among tied candidates, the lowest turn goes first."""
     if tie_break == RANDOM:
         return scramble(draw, label)
@@ -116,7 +116,7 @@ def decide(case: Case, ballots: np.ndarray, count: Count, best: float) -> None:
         tied, winner, first = 0, 0, np.uint64(0)
         for candidate in range(len(totals)):
             if totals[candidate] >= floor:
-                turn = _turn(tie_break, candidate, classes[candidate], draw)
+                turn = turn_of(tie_break, candidate, classes[candidate], draw)
                 if tied == 0 or turn < first:
                     winner, first = candidate, turn
                 tied += 1
@@ -134,7 +134,7 @@ def decide(case: Case, ballots: np.ndarray, count: Count, best: float) -> None:
 def _top_share(count: Count, truth: int, tie_break: int, draw: np.uint64) -> float:
     """The hit that candidate ``truth`` earns for being among the first ``TOP``."""
     totals, classes = count.totals, count.classes
-    own, own_turn = totals[truth], _turn(tie_break, truth, classes[truth], draw)
+    own, own_turn = totals[truth], turn_of(tie_break, truth, classes[truth], draw)
     above = tied = ahead = 0
     for candidate in range(len(totals)):
         if own < totals[candidate] * (1 - TIE):
@@ -143,7 +143,7 @@ def _top_share(count: Count, truth: int, tie_break: int, draw: np.uint64) -> flo
                 return 0.0
         elif totals[candidate] >= own * (1 - TIE):
             tied += 1
-            ahead += _turn(tie_break, candidate, classes[candidate], draw) < own_turn
+            ahead += turn_of(tie_break, candidate, classes[candidate], draw) < own_turn
     if tie_break == EXPECTED:
         return min((TOP - above) / tied, 1.0)
     return 1.0 if above + ahead < TOP else 0.0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from knnsweep.kernels.votes import classes
+from knnsweep.kernels.votes import classes, plain
 from knnsweep.kernels.votes.verdicts import TIE_BREAKS, Lines
 from knnsweep.method.neighbours import Neighbours, Surroundings
 from knnsweep.method.votes.batches import batch_size, by_slot
@@ -25,11 +25,11 @@ class Classification:
         surroundings: Surroundings,
     ) -> None:
         self.voting, self.surroundings = voting, surroundings
-        self.labels = np.require(labels, np.int32, "CW")
+        self.labels = np.require(labels, np.int32, ["C", "W"])
         self.rules, rule_of = np.unique(voting.rules, return_inverse=True)
         self.ballots = np.full((len(self.rules), len(TIE_BREAKS)), -1)
-        tie_breaks = [TIE_BREAKS.index(ballot["tie_break"]) for ballot in voting.ballots]
-        self.ballots[rule_of, tie_breaks] = np.arange(len(voting.ballots))
+        self.tie_breaks = np.array([TIE_BREAKS.index(b["tie_break"]) for b in voting.ballots])
+        self.ballots[rule_of, self.tie_breaks] = np.arange(len(voting.ballots))
 
         starts, n_lines = dict.fromkeys(Lines._fields, -1), 0
         for name, shape in voting.class_shapes.items():
@@ -37,9 +37,9 @@ class Classification:
         n_slots, n_ballots, n_ks = len(repeats), len(voting.ballots), len(voting.ks)
         predicted = n_ballots * ("predictions" in voting.keep)
         self.register = classes.Register(
-            truth=np.require(truth, np.int32, "CW"),
-            salts=np.require(salts, np.uint64, "CW"),
-            repeats=np.require(repeats, np.int64, "CW"),
+            truth=np.require(truth, np.int32, ["C", "W"]),
+            salts=np.require(salts, np.uint64, ["C", "W"]),
+            repeats=np.require(repeats, np.int64, ["C", "W"]),
             sheet=np.zeros((n_slots, n_ballots, n_lines, n_ks)),
             predictions=np.full((n_slots, predicted, n_ks, len(truth)), np.nan),
             probabilities=np.zeros(
@@ -48,7 +48,7 @@ class Classification:
             lines=Lines(**starts),
             n_classes=int(voting.n_classes),
         )
-        self.class_rows = np.zeros((n_slots, 1, 1, voting.n_classes), dtype=np.int64)
+        self.class_rows = np.zeros((n_slots, voting.n_classes), dtype=np.int64)
 
     @property
     def predictions(self) -> np.ndarray:
@@ -59,9 +59,12 @@ class Classification:
 
     def count_queries(self, lists: Neighbours) -> None:
         if "class_rows" in self.voting.statistics:
-            np.add.at(self.class_rows, (lists.slots, 0, 0, self.register.truth[lists.queries]), 1)
+            np.add.at(self.class_rows, (lists.slots, self.register.truth[lists.queries]), 1)
 
     def add_lists(self, lists: Neighbours, start: int, stop: int, reaches: np.ndarray) -> None:
+        if self.voting.is_plain:
+            self._add_plain(lists, start, stop)
+            return
         agenda = classes.Agenda(self.rules, self.ballots, self.voting.column_ks, start, stop)
         scratch = classes.make_scratch(lists.rows.shape[1], self.voting.n_classes)
         worths = self._worths(lists)
@@ -98,7 +101,24 @@ class Classification:
         return sums
 
     def search_sums(self) -> dict[str, np.ndarray]:
-        return {"class_rows": self.class_rows}
+        return {"class_rows": self.class_rows[:, None, None]}
+
+    def _add_plain(self, lists: Neighbours, start: int, stop: int) -> None:
+        register, first, last = self.register, lists.slots.min(), lists.slots.max()
+        sheet = register.sheet[first : last + 1, :, :, start:stop]
+        out = plain.make_outcomes(len(sheet), len(self.tie_breaks), stop - start)
+        plain.count_plain_hits(
+            lists._replace(slots=lists.slots - first),
+            self.labels,
+            self.voting.column_ks[start:stop],
+            (register.truth, register.salts, register.repeats[first:]),
+            self.tie_breaks,
+            plain.make_scratch(lists.rows.shape[1], register.n_classes),
+            out,
+        )
+        untied_hits = out.sure_hits[:, None] + out.clear_hits
+        sheet[:, :, register.lines.hits] += untied_hits[:, None] + out.tied_hits
+        sheet[:, :, register.lines.vote_ties] += out.ties[:, None]
 
     def _worths(self, lists: Neighbours) -> np.ndarray:
         """What each listed row's vote is worth once classes are balanced."""

@@ -104,7 +104,7 @@ def _pose(panel: Panel, slot: int, lists: Neighbours) -> tuple[np.ndarray, np.nd
         # The slope lies in the span of the offsets, so a basis of it can replace wide coordinates.
         # QR builds it one neighbour at a time, so the first k use only k - 1 coordinates.
         spanning = np.concatenate([offsets[:, 1:], queries[:, None]], axis=1)
-        turned = np.linalg.qr(spanning.swapaxes(1, 2), mode="r").swapaxes(1, 2)
+        turned = np.swapaxes(np.linalg.qr(spanning.swapaxes(1, 2), mode="r"), 1, 2)
         offsets = np.concatenate([np.zeros_like(turned[:, :1]), turned[:, :-1]], axis=1)
         queries = np.ascontiguousarray(turned[:, -1])
     targets = panel.targets[rows]

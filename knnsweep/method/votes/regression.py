@@ -28,8 +28,8 @@ class Regression:
         surroundings: Surroundings,
     ) -> None:
         self.voting, self.surroundings = voting, surroundings
-        self.targets = np.require(targets, np.float64, "CW")
-        self.truth = np.require(truth, np.float64, "CW")
+        self.targets = np.require(targets, np.float64, ["C", "W"])
+        self.truth = np.require(truth, np.float64, ["C", "W"])
         self.names = np.array([ballot["regressor"] for ballot in voting.ballots])
         self.ridges = np.array([ballot.get("local_ridge", 0.0) for ballot in voting.ballots])
         # Ballots come first, so that each one's part is contiguous.
@@ -84,7 +84,7 @@ class Regression:
         for slot, which in by_slot(lists.slots, MOST_STREAMED) if len(ballots) else ():
             some = pick(lists, which)
             values = interpolate(self.surroundings, slot, some.queries, self.targets)
-            for ballot in ballots:
+            for ballot in ballots.tolist():
                 self._record(ballot, values[:, None], some.slots, some.queries, start, stop)
 
     def cell_sums(self) -> dict[str, np.ndarray]:

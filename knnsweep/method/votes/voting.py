@@ -10,7 +10,7 @@ import numpy as np
 
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.weightings import WEIGHTINGS
-from knnsweep.kernels.votes.weights import FAMILIES, RULE
+from knnsweep.kernels.votes.weights import FAMILIES, RULE, UNIFORM
 
 ALL = 2**62
 """k="all" among whole numbers."""
@@ -18,7 +18,7 @@ ALL = 2**62
 # Extra rows under include_ties. A tie that runs past them costs a pass over the training rows.
 _TIE_SLACK = 32
 # Rough nanoseconds for one ballot at one k; classification is None.
-_STEP_COSTS = {None: 2.0, "mean": 4.0, "median": 60.0, "linear": 600.0, "interpolate": 2.0}
+_STEP_COSTS = {None: 4.0, "mean": 10.0, "median": 200.0, "linear": 800.0, "interpolate": 4.0}
 
 
 def rule_of(ballot: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -103,6 +103,15 @@ class Voting:
         wanted = {name: shape for name, shape in shapes.items() if name in self.statistics}
         return {"hits": (), "vote_ties": (), **wanted}
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether k equal votes pick a class, and only the hits are wanted."""
+        rules = self.rules
+        equal = (rules["family"] == UNIFORM) & ~rules["balanced"] & ~rules["include_ties"]
+        return bool(
+            self.n_classes and equal.all() and not self.keep and len(self.class_shapes) == 2
+        )
+
     @property
     def bytes_per_search(self) -> int:
         """The size of one search's sums, without predictions."""
@@ -114,7 +123,9 @@ class Voting:
     @cached_property
     def cost_per_list(self) -> float:
         """Rough nanoseconds, without passes over the training rows."""
+        if self.is_plain:
+            return 15 + 1.5 * self.largest_k
         steps = [_STEP_COSTS[ballot.get("regressor")] for ballot in self.ballots]
-        per_k = float(np.dot(steps, np.where(self.rules["adaptive"], 8, 1)))
+        per_k = float(np.dot(steps, np.where(self.rules["adaptive"], 4, 1)))
         per_row = 1.0 * len(self.ballots)
         return 20 + max(self.n_targets, 1) * (per_k * len(self.ks) + per_row * self.largest_k)

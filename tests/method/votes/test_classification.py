@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from knnsweep.axes.scores import SCORES
+from knnsweep.method.votes.batches import pick
 from knnsweep.method.votes.tally import Forecast
 from tests.method.votes.world import ALL, EVERY_WEIGHT, World, cell_of, random_world
 from tests.oracle.scores import classification_scores
@@ -44,6 +45,22 @@ def test_every_cell_equals_a_naive_vote(tied):
         assert (wins[np.arange(len(wins)), predicted] > 0).all()
     for name in BY_WINNER:
         np.testing.assert_allclose(score(quick, name), found[name])
+
+
+@pytest.mark.parametrize("ks", [[1], [2], range(1, 13), [18, 4, ALL, 9]], ids=str)
+def test_the_plain_vote_counts_what_the_general_one_does(ks):
+    world = random_world("classification", tied=True, n_classes=4, n_queries=300)
+    plain, general = (
+        world.voting(ks, ("accuracy",), keep, tie_break=["random", *SETTLED])
+        for keep in ((), ("predictions",))
+    )
+    assert plain.is_plain and not general.is_plain
+    tally, lists = world.tally(plain, repeat=3), world.lists(plain.depth)
+    tally.add(pick(lists, slice(400)))
+    tally.add(pick(lists, slice(400, None)), np.arange(len(ks)) % 2 == 0)
+    tally.add(pick(lists, slice(400, None)), np.arange(len(ks)) % 2 == 1)
+    for name, values in world.run(general, repeat=3).sums().items():
+        np.testing.assert_allclose(tally.sums()[name], values, rtol=1e-13, err_msg=name)
 
 
 def test_tie_breaks_on_two_neighbours_of_different_classes():

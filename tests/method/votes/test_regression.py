@@ -59,6 +59,13 @@ def test_a_plane_is_recovered_at_any_scale(k, scale):
     assert world.predict(k, regressor="linear") == pytest.approx(y[20:, 0])
 
 
+def test_weights_on_the_edge_of_underflow_give_the_line_or_no_slope():
+    world = World([1000, 1001], column([5, 7]), [0], column([0]))
+    bandwidths = list(1 / np.arange(690.0, 760.0))
+    voting = world.voting([2], regressor=["linear"], weights=["exponential"], bandwidth=bandwidths)
+    assert set(world.run(voting).predictions.round(6).flat) == {5 - 2 * 1000, 5}
+
+
 @pytest.mark.parametrize("tied", [False, True])
 def test_interpolation_joins_the_dots_whatever_k(tied):
     world = random_world("regression", tied, width=1)
