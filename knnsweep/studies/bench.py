@@ -35,7 +35,8 @@ class Bench:
         return result
 
     def timing(self) -> list[Block]:
-        rows = [*self.timings, ("all", *(sum(row[i] for row in self.timings) for i in (1, 2)))]
+        _, counts, times = zip(*self.timings, strict=True)
+        rows = [*self.timings, ("all", sum(counts), sum(times))]
         return [
             "Wall-clock time of each sweep in this run, saving included. Cells count every fold "
             "and repeat. A sweep that was already in the folder was only read back.",
@@ -46,10 +47,7 @@ class Bench:
         ]
 
     def write(self, title: str, lead: str, sections: Sections) -> Path:
-        lead += (
-            " This is the quick version: its grids are cut down, and so is every number."
-            * self.quick
-        )
+        lead += " This is the quick version: its numbers come from cut-down grids." * self.quick
         return write_page(self._path(self.study, "html"), title, sections, lead)
 
     def _path(self, name: str, suffix: str) -> Path:

@@ -11,6 +11,7 @@ import knnsweep as ks
 from knnsweep.drawing.canvas import COLOURS, canvas
 
 HALF, WHOLE = 565, 1150
+_PLACES = 25
 
 
 def curves(result: xr.Dataset, title: str, x: str, hue: str | None = None) -> Any:
@@ -43,12 +44,12 @@ def weight_map(weights: np.ndarray, title: str, subtitle: str) -> Any:
 def strips(images: np.ndarray, labels: np.ndarray, title: str, subtitle: str) -> Any:
     """(strips, images, height, width) with their labels. A strip's first image is its subject."""
     count, length = labels.shape
-    abreast = 24 // (length + 1)
+    abreast = _PLACES // (length + 1)
     rows = max(1, -(-count // abreast))
     strip, place = np.indices(labels.shape).reshape(2, -1)
     x = strip % abreast * (length + 1) + place + 0.2 * (place > 0)
     y = -1.6 * (strip // abreast)
-    frame = {"x_range": (-0.2, 24), "y_range": (1.1 - 1.6 * rows, 1.1)}
+    frame = {"x_range": (-0.2, _PLACES), "y_range": (1.1 - 1.6 * rows, 1.1)}
     drawn = blank(title, subtitle, width=WHOLE, height=70 + 74 * rows, **frame)
     tiles = [image[::-1] for image in images.reshape(-1, *images.shape[2:]).astype(np.float32)]
     drawn.image(tiles, x=x, y=y, dw=0.9, dh=0.9, palette=Greys256[::-1])

@@ -16,7 +16,7 @@ def relief(training: FitRows, random: np.random.Generator) -> np.ndarray:
     X = _to_unit_range(X)
     varies = X.any(axis=0)
     if not varies.any():
-        return np.zeros(len(varies))
+        return np.zeros(X.shape[1])
     probes = at_most(MOST_PROBES, len(X), random)
     weigh = _for_classes if training.n_classes else _for_numbers
     return np.where(varies, weigh(X, targets, probes), -np.inf)

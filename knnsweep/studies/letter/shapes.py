@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from bokeh.models import Range1d
 
 import knnsweep as ks
 from knnsweep.drawing.canvas import COLOURS, canvas
@@ -25,8 +26,8 @@ def decision_regions(bench: Bench, letter: ks.Data) -> list[Block]:
 
     def draw(metric: str) -> Any:
         _, nearest = ks.neighbors(points, plane, 1, metric=metric, client=bench.client)
-        frame = {"x_range": (low[0], high[0]), "y_range": (low[1], high[1]), "height": 480}
-        drawn = canvas(f"1-NN, {metric}", "component 1", "component 2", width=HALF, **frame)
+        drawn = canvas(f"1-NN, {metric}", "component 1", "component 2", width=HALF, height=480)
+        drawn.update(x_range=Range1d(low[0], high[0]), y_range=Range1d(low[1], high[1]))
         regions, size = classes[nearest].reshape(side, side).astype(np.uint8), high - low
         palette = COLOURS[: len(LETTERS)]
         drawn.image([regions], *low, *size, palette=palette, global_alpha=0.35)

@@ -90,7 +90,8 @@ def similarity_figures(results: Results) -> list[Block]:
     in_order, masks = results["in order"], results["masks"]
     return [
         "Rows are ranked by qᵀBx. The study's generalized similarity is the full mask. Its "
-        f"λ of 1e-6 is a ridge of {RIDGE:g}, because its code penalises by λ².",
+        f"λ of 1e-6 is a ridge of {RIDGE:g}, because its code penalises by λ². Ties go to the "
+        "nearest, so the curve of k = 2 covers that of k = 1.",
         curves(results["unit"], "Figure 5. Pointwise unit weights", "train_size", "k"),
         curves(results["unit reduced"], "Figure 6. The same on 25 components", "train_size", "k"),
         by_pairs(results["random"], "Figure 7. Pointwise, regressed on random pairs"),
