@@ -36,9 +36,12 @@ class ZarrRows(Rows):
 
     @property
     def block_rows(self) -> int:
-        # Reading part of a chunk costs as much as reading all of it.
+        # Reading part of a chunk costs as much as reading all of it. But the chunks of a store
+        # that is split by column span all of its rows, and those need not fit in memory.
         whole_chunks = self.request_shape[0]
-        return max(1, super().block_rows // whole_chunks) * whole_chunks
+        rows = max(1, super().block_rows // whole_chunks) * whole_chunks
+        row_bytes = max(1, self.shape[1] * self.dtype.itemsize)
+        return min(rows, max(1, max(self.read_overhead_bytes, 8 * BLOCK_BYTES) // row_bytes))
 
     def _read(self, start: int, stop: int) -> np.ndarray:
         array = self._open()

@@ -93,6 +93,12 @@ def test_a_read_stays_within_its_stated_overhead(chunks):
     assert peak - block.nbytes <= rows.read_overhead_bytes
 
 
+def test_a_store_split_by_column_is_not_read_whole():
+    array = zarr.create_array("x.zarr", shape=(10**6, 1000), chunks=(10**6, 1), dtype="f8")
+    rows = as_rows(array)
+    assert rows.block_rows * 8000 + rows.read_overhead_bytes < rows.nbytes / 100
+
+
 def test_dask_view_slices_like_numpy():
     view = dask_array_of(as_rows(stored(chunks=(7, 6))))
     for index in [np.s_[3], np.s_[4:30:7, 2], np.s_[::-3], np.s_[[9, 2]], np.s_[5:5]]:

@@ -88,6 +88,14 @@ def test_lines_longer_than_the_longest_cell():
     assert_array_equal(ks.load("wide.txt", target=0).X, values[:, 1:])
 
 
+def test_a_quoted_cell_may_span_lines_and_batches(write, monkeypatch):
+    monkeypatch.setattr(grids, "batch_rows", lambda width: 2)
+    text = 'a,y\n1,"two\nlines"\n2,one\n3,one\n'
+    assert list(ks.load(write(text)).labels) == ["two\nlines", "one", "one"]
+    with pytest.raises(ks.InputError, match="line 6 "):
+        ks.load(write(text + "oops,one\n"))
+
+
 def test_a_table_of_words_shows_its_header(write):
     rows = "red,big,yes\nblue,big,no\nred,small,yes\nblue,small,no\n"
     assert len(ks.load(write("colour,size,class\n" + rows)).train) == 4
@@ -114,6 +122,7 @@ def test_a_table_of_words_shows_its_header(write):
         ("a,b,y\n5%,1,1\n7%,2,2\n", "line 2 .* '5%'", {"ignore": "a"}),
         ("a,y\n1,1\ninf,2\n", "infinite in line 3", {"gaps": "inf"}),
         ("a,y\nü,1\nö,2\nü,2\n".encode("cp1252"), "text_encoding=", {"text_encoding": "cp1252"}),
+        ("2019,2020,2021\n5,3,1\n4,9,2\n", "header=True", {"header": True, "target": "2021"}),
         ("a:y\n1:2\n3:4\n", "Which column", {"separator": ":"}),
     ],
 )

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from knnsweep.datasets.addresses import file_name
 from knnsweep.datasets.files import open_text
 from knnsweep.datasets.options import Reading
 from knnsweep.datasets.tables.cells import is_number
-from knnsweep.datasets.tables.grids import Line, sample_of, table_in_grid, usual_width
+from knnsweep.datasets.tables.grids import Page, sample_of, table_in_grid, usual_width
 from knnsweep.datasets.tables.table import Table
 from knnsweep.errors import InputError
 
@@ -28,31 +31,54 @@ def text_table(address: str, reading: Reading, known: Collection[str]) -> Table:
         separator = _SEPARATOR_NAMES.get(reading.separator, reading.separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"separator={separator!r} must be one character, 'tab' or 'whitespace'.")
-    lines = partial(_lines, address, reading, separator)
+    grid = partial(_pages, address, reading, separator)
     reading = replace(reading, separator=separator)
-    return table_in_grid(file_name(address), "line", lines, reading, known)
+    return table_in_grid(file_name(address), "line", grid, reading, known)
 
 
-def _lines(address: str, reading: Reading, separator: str) -> Iterator[Line]:
-    skipped = reading.skip_rows or 0
+def _pages(address: str, reading: Reading, separator: str, length: int) -> Iterator[Page]:
+    number = (reading.skip_rows or 0) + 1
     with open_text(address, reading) as file:
-        text: Iterator[str] = islice(file, skipped, None)
-        if separator == _WHITESPACE:
-            text = (line.replace("\t", " ").strip() for line in text)
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
-        number = skipped + 1
-        try:
-            for cells in reader:
-                last = skipped + reader.line_num
-                if last > number:
-                    _refuse_swallowed_rows(address, number, cells, separator)
-                yield number, cells
-                number = last + 1
-        except csv.Error as error:
-            raise InputError(
-                f"Cannot read line {number} of {file_name(address)} ({error}). "
-                "Look for a quote that is never closed, or set separator= or format=."
-            ) from None
+        rest = islice(file, number - 1, None)
+        while lines := list(islice(rest, length)):
+            if any('"' in line for line in lines):
+                numbers, rows = _split_quoted(address, number, lines, rest, separator)
+                number = numbers.pop()
+                yield Page.of(numbers, rows)
+            else:
+                yield Page.of(range(number, number + len(lines)), _split(lines, separator))
+                number += len(lines)
+
+
+def _split(lines: list[str], separator: str) -> pa.ListArray:
+    """Without quotes, no cell needs to become a Python object."""
+    text = pa.array(lines, pa.string())
+    if separator == _WHITESPACE:
+        return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+    return pc.split_pattern(text, separator)
+
+
+def _split_quoted(
+    address: str, first: int, lines: list[str], rest: Iterator[str], separator: str
+) -> tuple[list[int], list[list[str]]]:
+    """The rows that start in `lines`, and their line numbers, followed by that of the next row."""
+    text: Iterator[str] = chain(lines, rest)
+    if separator == _WHITESPACE:
+        text = (line.replace("\t", " ").strip() + "\n" for line in text)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    numbers, rows = [first], []
+    try:
+        while reader.line_num < len(lines):
+            rows.append(next(reader))
+            if first + reader.line_num > numbers[-1] + 1:
+                _refuse_swallowed_rows(address, numbers[-1], rows[-1], separator)
+            numbers.append(first + reader.line_num)
+    except csv.Error as error:
+        raise InputError(
+            f"Cannot read line {numbers[-1]} of {file_name(address)} ({error}). "
+            "Look for a quote that is never closed, or set separator= or format=."
+        ) from None
+    return numbers, rows
 
 
 def _refuse_swallowed_rows(address: str, number: int, cells: list[str], separator: str) -> None:
@@ -74,7 +100,7 @@ def _find_separator(address: str, reading: Reading) -> str:
     numbers: dict[str, float] = {}
     for separator in filter(opening.__contains__, _SEPARATORS):
         try:
-            sample = sample_of(_lines(address, reading, separator))
+            sample = sample_of(partial(_pages, address, reading, separator))
         except InputError:
             # Under a wrong separator, a long line is one overlong cell.
             if separator == max(_SEPARATORS, key=opening.__getitem__):

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from knnsweep.datasets.addresses import file_name
 from knnsweep.datasets.files import open_bytes
 from knnsweep.datasets.options import Reading
-from knnsweep.datasets.tables.grids import Line, table_in_grid
+from knnsweep.datasets.tables.grids import Page, table_in_grid
 from knnsweep.datasets.tables.table import Table
 from knnsweep.datasets.wording import quoted, some
 from knnsweep.errors import InputError
@@ -25,11 +24,13 @@ def workbook_table(address: str, reading: Reading, known: Collection[str]) -> Ta
     if any(isinstance(cell, float) and not cell.is_integer() for row in rows for cell in row):
         reading = replace(reading, decimal=reading.decimal or ".")
 
-    def lines() -> Iterator[Line]:
-        for number, row in islice(enumerate(rows, 1), reading.skip_rows, None):
-            yield number, [_as_text(cell, reading.decimal or ".") for cell in row]
+    def pages(length: int) -> Iterator[Page]:
+        decimal = reading.decimal or "."
+        for start in range(reading.skip_rows or 0, len(rows), length):
+            lines = [[_as_text(it, decimal) for it in row] for row in rows[start : start + length]]
+            yield Page.of(range(start + 1, start + 1 + len(lines)), lines)
 
-    return table_in_grid(title, "row", lines, reading, known)
+    return table_in_grid(title, "row", pages, reading, known)
 
 
 def _sheet(book: CalamineWorkbook, wanted: str | int | None, title: str) -> CalamineSheet:
