@@ -157,14 +157,20 @@ def _zarr(address: str, stack: ExitStack) -> Arrays:
     import zarr
 
     from knnsweep.datasets.stores import open_zarr
+    from knnsweep.datasets.zarr_rows import refuse_pickles
 
     root = open_zarr(address)
     if isinstance(root, zarr.Array):
+        refuse_pickles(root)
         return {ONLY_ARRAY: root}
     arrays = {name: it for name, it in root.members(max_depth=None) if isinstance(it, zarr.Array)}
+    for array in arrays.values():
+        refuse_pickles(array)
+    # xarray must read the metadata that was just checked.
+    consolidated = root.metadata.consolidated_metadata is not None
     by_xarray = [name for name, array in arrays.items() if dimensions_of(array)]
     for group in {name.rpartition("/")[0] for name in by_xarray}:
-        arrays |= _decoded(address, group, arrays)
+        arrays |= _decoded(address, group, consolidated, arrays)
     return arrays
 
 
@@ -175,13 +181,13 @@ def dimensions_of(array: Any) -> tuple[str, ...]:
     return tuple(names or getattr(array, "dims", ()))
 
 
-def _decoded(address: str, group: str, stored: Arrays) -> Arrays:
+def _decoded(address: str, group: str, consolidated: bool, stored: Arrays) -> Arrays:
     """The variables whose stored values are not their real ones: packed, masked or dates."""
     import xarray as xr
 
     options = storage_options(address)
     dataset = xr.open_zarr(
-        address, group=group or None, consolidated=False, storage_options=options
+        address, group=group or None, consolidated=consolidated, storage_options=options
     )
     decoded = {}
     for name, variable in dataset.variables.items():

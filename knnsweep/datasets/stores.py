@@ -16,7 +16,7 @@ from knnsweep.datasets.labels import Labels, as_labels
 from knnsweep.datasets.limits import BLOCK_BYTES
 from knnsweep.datasets.progress import row_bar
 from knnsweep.datasets.wording import reason
-from knnsweep.datasets.zarr_rows import ZarrRows
+from knnsweep.datasets.zarr_rows import ZarrRows, refuse_pickles
 from knnsweep.errors import InputError, KnnsweepError
 
 FORMAT_VERSION = 1
@@ -70,7 +70,10 @@ def read_store(group: Any, address: str) -> Data:
 
 
 def _read_labels(array: zarr.Array, name: str) -> np.ndarray:
-    return as_labels(array[...], name, array.shape[0])
+    refuse_pickles(array)
+    with reporting(str(array.store_path)):
+        values = array[...]
+    return as_labels(values, name, array.shape[0])
 
 
 def write_store(data: Data, path: Address, progress: bool | None) -> Data:

@@ -12,7 +12,7 @@ from zarr.storage import FsspecStore, LocalStore, MemoryStore
 from knnsweep.datasets.addresses import public
 from knnsweep.datasets.limits import BLOCK_BYTES
 from knnsweep.datasets.rows import Rows
-from knnsweep.errors import KnnsweepError
+from knnsweep.errors import InputError, KnnsweepError
 
 # zarr keeps a few kilobytes of bookkeeping for each chunk of a request, however small the chunk.
 _BOOKKEEPING_BYTES = 16 * 2**10
@@ -70,6 +70,7 @@ class ZarrRows(Rows):
                 f"The host {socket.gethostname()} cannot see {self._address}. Put the data on a "
                 "file system or an object store that every worker can read, or pass numpy arrays."
             ) from None
+        refuse_pickles(array)
         if array.shape != (self.shape[0], *self.row_shape):
             raise KnnsweepError(
                 f"{self._address} has shape {array.shape} on the host {socket.gethostname()}, "
@@ -82,6 +83,16 @@ class ZarrRows(Rows):
         store = self.store
         root = store.fs.unstrip_protocol(store.path) if isinstance(store, FsspecStore) else store
         return f"{public(str(root)).removeprefix('file://')}/{self.path}".rstrip("/")
+
+
+def refuse_pickles(array: zarr.Array) -> None:
+    """A store names its own codecs, and one of numcodecs' would run any code that a chunk holds."""
+    metadata = array.metadata.to_dict()
+    if "pickle" in str([metadata.get(key) for key in ("filters", "compressor", "codecs")]).lower():
+        raise InputError(
+            f"The zarr array {array.path!r} is pickled, and loading a pickle can run any code. "
+            "Write it again with an ordinary compressor."
+        )
 
 
 def _request(

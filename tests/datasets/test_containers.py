@@ -1,4 +1,5 @@
 import gzip
+import json
 import pickle
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import io, sparse
 
 import knnsweep as ks
+from knnsweep.datasets.arrays import as_data
 from knnsweep.datasets.loading import load_unlabelled
 
 X = np.random.default_rng(0).normal(size=(12, 4))
@@ -179,6 +181,25 @@ def test_nothing_is_unpickled(name):
         Path(name).write_bytes(pickle.dumps(objects))
     with pytest.raises(ks.InputError):
         ks.load(name, target="y")
+    assert not Path("unpickled").exists()
+
+
+@pytest.mark.parametrize("member", ["X", "y"])
+@pytest.mark.parametrize("writer", ["knnsweep", "xarray"])
+def test_a_store_cannot_ask_to_be_unpickled(writer, member):
+    if writer == "xarray":
+        dataset().to_zarr("a.zarr", zarr_format=2)
+    else:
+        as_data(X, y).to_zarr("a.zarr")
+    Path("a.zarr/.zmetadata").unlink()
+    metadata = Path("a.zarr", member, ".zarray")
+    metadata.write_text(
+        json.dumps(json.loads(metadata.read_text()) | {"compressor": {"id": "pickle"}})
+    )
+    next(Path("a.zarr", member).glob("0*")).write_bytes(pickle.dumps(Tripwire()))
+    with pytest.raises(ks.InputError, match="is pickled"):
+        data = ks.load("a.zarr")
+        data.train.read(0, len(data.labels))
     assert not Path("unpickled").exists()
 
 
