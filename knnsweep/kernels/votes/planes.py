@@ -24,6 +24,8 @@ class Scatters(NamedTuple):
     """(fits, width + targets)."""
     products: np.ndarray
     """(fits, width + targets, width): centred sums of products, on and below the diagonal."""
+    floors: np.ndarray
+    """(fits, width + 1): a proven bound under the eigenvalues, by how many coordinates vary."""
 
 
 class Scratch(NamedTuple):
@@ -36,7 +38,8 @@ class Scratch(NamedTuple):
 
 def make_scatters(fits: int, width: int, n_targets: int) -> Scatters:
     size = width + n_targets
-    return Scatters(np.zeros(fits), np.zeros((fits, size)), np.zeros((fits, size, width)))
+    shapes = [(), (size,), (size, width), (width + 1,)]
+    return Scatters(*(np.zeros((fits, *shape)) for shape in shapes))
 
 
 def make_scratch(width: int, n_targets: int) -> Scratch:
@@ -76,6 +79,22 @@ def _factor(products: np.ndarray, active: np.ndarray, shift: float, lower: np.nd
                 entry -= lower[i, m] * lower[j, m]
             lower[i, j] = entry * lower[j, j]
     return True
+
+
+@inline
+def _keeps_all(
+    products: np.ndarray, active: np.ndarray, trace: float, floors: np.ndarray, lower: np.ndarray
+) -> bool:
+    """Whether every eigenvalue is safely above the cut-off, so that a plain solve is right.
+
+    The trace bounds the largest. A factorisation with a floor taken off the diagonal proves that
+    floor, and more points only raise the eigenvalues, so a generous one serves many ks.
+    """
+    needed = 2 * RANK_CUTOFF * trace
+    for floor in (100 * needed, needed):
+        if floors[len(active)] < needed and _factor(products, active, -floor, lower):
+            floors[len(active)] = floor
+    return floors[len(active)] >= needed
 
 
 @inline
@@ -129,9 +148,7 @@ def _predict(
             scratch.active[size], scratch.vector[size] = i, (query[i] - centre[i]) * scale
             size += 1
     active, vector, lower = scratch.active[:size], scratch.vector[:size], scratch.matrix
-    # The trace bounds the largest eigenvalue. If the scatter stays positive definite with twice
-    # the cut-off's share of it taken away, no direction is dropped, and a plain solve is right.
-    if _factor(products, active, -2 * RANK_CUTOFF * trace, lower):
+    if _keeps_all(products, active, trace, scatters.floors[fit], lower):
         _factor(products, active, ridge, lower)
         _substitute(lower, vector)
     elif trace < np.inf:
@@ -146,6 +163,8 @@ def _predict(
 @inline
 def _clear(scatters: Scatters) -> None:
     scatters.masses[0] = 0.0
+    for size in range(scatters.floors.shape[1]):
+        scatters.floors[0, size] = 0.0
     for i in range(scatters.products.shape[1]):
         scatters.centres[0, i] = 0.0
         for j in range(scatters.products.shape[2]):

@@ -124,7 +124,7 @@ class Voting:
     def cost_per_list(self) -> float:
         """Rough nanoseconds, without passes over the training rows."""
         if self.is_plain:
-            return 15 + 1.5 * self.largest_k
+            return 15 + 2.3 * self.largest_k
         steps = [_STEP_COSTS[ballot.get("regressor")] for ballot in self.ballots]
         per_k = float(np.dot(steps, np.where(self.rules["adaptive"], 4, 1)))
         per_row = 1.0 * len(self.ballots)

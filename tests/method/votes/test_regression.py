@@ -59,6 +59,13 @@ def test_a_plane_is_recovered_at_any_scale(k, scale):
     assert world.predict(k, regressor="linear") == pytest.approx(y[20:, 0])
 
 
+def test_a_direction_is_dropped_once_farther_neighbours_dwarf_it():
+    X = [[0, 0], [1, 0], [0, 1], [1e8, 0]]
+    world = World(X, column([0, 0, 1, 0]), [[0, 0.25]], column([0]))
+    check(world, [3, 4], regressor=["linear"])
+    assert world.predict(4, regressor="linear") == pytest.approx(1 / 3)
+
+
 def test_weights_on_the_edge_of_underflow_give_the_line_or_no_slope():
     world = World([1000, 1001], column([5, 7]), [0], column([0]))
     bandwidths = list(1 / np.arange(690.0, 760.0))
