@@ -49,8 +49,9 @@ def read_store(group: Any, address: str) -> Data:
         )
     if "description" not in attrs:
         raise InputError(f"Writing {public(address)} was interrupted. Import the data again.")
-    described = json.loads(attrs["description"])
-    arrays = {name: group[name] for name in described.pop("arrays")}
+    with reporting(address):
+        described = json.loads(attrs["description"])
+        arrays = {name: group[name] for name in described.pop("arrays")}
     fields: dict[str, Any] = {
         key: tuple(it) if isinstance(it, list) else it for key, it in described.items()
     }

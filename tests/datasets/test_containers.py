@@ -184,22 +184,20 @@ def test_nothing_is_unpickled(name):
     assert not Path("unpickled").exists()
 
 
-@pytest.mark.parametrize("member", ["X", "y"])
+@pytest.mark.parametrize("disguise", [{}, {"dtype": "|O", "filters": [{"id": "vlen-utf8"}]}])
 @pytest.mark.parametrize("writer", ["knnsweep", "xarray"])
-def test_a_store_cannot_ask_to_be_unpickled(writer, member):
+def test_a_store_cannot_ask_to_be_unpickled(writer, disguise):
     if writer == "xarray":
         dataset().to_zarr("a.zarr", zarr_format=2)
     else:
         as_data(X, y).to_zarr("a.zarr")
     Path("a.zarr/.zmetadata").unlink()
-    metadata = Path("a.zarr", member, ".zarray")
-    metadata.write_text(
-        json.dumps(json.loads(metadata.read_text()) | {"compressor": {"id": "pickle"}})
-    )
-    next(Path("a.zarr", member).glob("0*")).write_bytes(pickle.dumps(Tripwire()))
-    with pytest.raises(ks.InputError, match="is pickled"):
-        data = ks.load("a.zarr")
-        data.train.read(0, len(data.labels))
+    metadata = Path("a.zarr/y/.zarray")
+    changes = {"compressor": {"id": "pickle"}} | disguise
+    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | changes))
+    Path("a.zarr/y/0").write_bytes(pickle.dumps(Tripwire()))
+    with pytest.raises(ks.InputError, match="pickle"):
+        len(ks.load("a.zarr").labels)
     assert not Path("unpickled").exists()
 
 
