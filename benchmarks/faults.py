@@ -6,12 +6,13 @@ Run with `python -m benchmarks.faults`. Every process is its own, and listens on
 import argparse
 import io
 import random
+import sys
 import tempfile
 import time
 import warnings
 from collections import Counter
 from contextlib import redirect_stdout, suppress
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,9 @@ class Trial:
         """Kill ``victim`` during a sweep. A sweep that ends first is checked and started anew."""
         while True:
             self.start()
-            deadline = time.monotonic() + self.random.uniform(0, 6)
+            if victim in ("client", "scheduler"):
+                self.await_save()
+            deadline = time.monotonic() + self.random.uniform(0, 4)
             while self.client.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.01)
             if victim == "client while writing":
@@ -109,6 +112,12 @@ class Trial:
     def requested(self):
         return [path.stat().st_mtime_ns for path in self.store.glob("_knnsweep/requests/*")]
 
+    def await_save(self):
+        """So that there is work to lose, however slow the machine."""
+        parts = self.store / "_knnsweep" / "parts"
+        before = set(parts.glob("*"))
+        until(lambda: set(parts.glob("*")) - before or self.client.poll() is not None)
+
     def await_write(self):
         """Return in the middle of a write to the store, or when the client has ended."""
         drafts = self.store / "_knnsweep" / "scratch"
@@ -124,7 +133,8 @@ class Trial:
         assert (done >= self.done).all(), "a finished cell was lost"
         self.done = done
         self.compare(stored)
-        self.counts["stores checked part-way"] += bool(done.any() and not done.all())
+        has_parts = any(self.store.glob("_knnsweep/parts/*"))
+        self.counts["stores checked part-way"] += has_parts and not done.all()
         # A kill may leave the view without its metadata. It may never leave a wrong one.
         with suppress(FileNotFoundError), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated")
@@ -157,8 +167,9 @@ def survive(folder, kills, rows, seed):
     """Counts of what happened. Any difference from an undisturbed sweep raises."""
     with redirect_stdout(io.StringIO()), Processes(folder) as processes:
         trial = Trial(processes, rows, seed)
-        for _, victim in zip(range(kills), cycle(VICTIMS), strict=False):
+        for number, victim in enumerate(islice(cycle(VICTIMS), kills), start=1):
             trial.strike(victim)
+            print(f"{number}/{kills}: killed the {victim}", file=sys.stderr)
         trial.finish()
     return trial.counts
 
@@ -166,7 +177,7 @@ def survive(folder, kills, rows, seed):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
-    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--rows", type=int, default=40_000)
     parser.add_argument("--seed", type=int, default=0)
     with tempfile.TemporaryDirectory() as folder:
         counts = survive(Path(folder), **vars(parser.parse_args()))

@@ -101,6 +101,6 @@ def test_a_real_difference_is_refused(tmp_path, other, named):
 
 @pytest.mark.slow
 def test_killing_any_process_changes_no_result(tmp_path):
-    counts = survive(tmp_path, kills=len(VICTIMS), rows=16_000, seed=0)
+    counts = survive(tmp_path, kills=len(VICTIMS), rows=40_000, seed=0)
     assert [counts[f"kills of the {victim}"] for victim in VICTIMS] == [1] * len(VICTIMS)
-    assert counts["sweeps finished"] >= 1
+    assert counts["stores checked part-way"] >= 1
