@@ -32,15 +32,12 @@ def file_system(address: str) -> tuple[Any, str]:
 
     if not is_url(address):
         return fsspec.filesystem("file"), address
+    # With its listings cached, s3fs hides what others have written since.
+    options = {"use_listings_cache": False} if address.startswith("s3://") else {}
     try:
-        return fsspec.url_to_fs(address, **storage_options(address) or {})
+        return fsspec.url_to_fs(address, **options)
     except (ImportError, ValueError) as error:
         raise InputError(f"Cannot open {public(address)}: {error}") from None
-
-
-def storage_options(address: str) -> dict[str, Any] | None:
-    # With its listings cached, s3fs hides what others have written since.
-    return {"use_listings_cache": False} if address.startswith("s3://") else None
 
 
 def file_name(address: str) -> str:

@@ -55,6 +55,12 @@ def _frame_data(frame: Any, y: Any, groups: Any) -> Data:
     def column_or_values(given: Any, name: str) -> Any:
         if isinstance(given, str | int | None):
             return given
+        if (
+            isinstance(given, list)
+            and len(given) != len(frame)
+            and all(it in frame for it in given)
+        ):
+            return given
         _check_alignment(frame, given, name)
         return to_numpy(given)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from knnsweep.datasets.addresses import file_name, is_url, storage_options
+from knnsweep.datasets.addresses import file_name, is_url
 from knnsweep.datasets.files import open_bytes, reporting
 from knnsweep.datasets.rows import is_sparse
 from knnsweep.errors import InputError
@@ -185,10 +185,9 @@ def _decoded(address: str, group: str, consolidated: bool, stored: Arrays) -> Ar
     """The variables whose stored values are not their real ones: packed, masked or dates."""
     import xarray as xr
 
-    options = storage_options(address)
-    dataset = xr.open_zarr(
-        address, group=group or None, consolidated=consolidated, storage_options=options
-    )
+    from knnsweep.datasets.stores import zarr_store
+
+    dataset = xr.open_zarr(zarr_store(address), group=group or None, consolidated=consolidated)
     decoded = {}
     for name, variable in dataset.variables.items():
         path = f"{group}/{name}".lstrip("/")

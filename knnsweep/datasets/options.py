@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from knnsweep.datasets.limits import MAX_TABLE_COLUMNS
 from knnsweep.errors import InputError, did_you_mean
 
 Column = str | int
@@ -89,6 +90,8 @@ def listed(values: Any) -> list[Any]:
     """None, one value or several, as a list."""
     if values is None:
         return []
+    if isinstance(values, range) and values[MAX_TABLE_COLUMNS:]:
+        raise InputError(f"{values} is longer than the limit of {MAX_TABLE_COLUMNS:,} columns.")
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         values = [values]
     return [value.item() if hasattr(value, "item") else value for value in values]

@@ -1,15 +1,23 @@
 """Data stores: zarr groups that xarray can open. `data/README.md` gives the layout."""
 
 import json
+import os
 from collections.abc import Iterable
 from functools import partial
+from glob import has_magic
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
 import zarr
 
-from knnsweep.datasets.addresses import Address, absolute, file_system, public, storage_options
+from knnsweep.datasets.addresses import (
+    Address,
+    absolute,
+    file_system,
+    is_url,
+    public,
+)
 from knnsweep.datasets.data import Data
 from knnsweep.datasets.files import reporting
 from knnsweep.datasets.labels import Labels, as_labels
@@ -25,10 +33,21 @@ _MEMBERS = {"X", "y", "X_test", "y_test", "groups", ".zattrs", ".zgroup", ".zmet
 _COMPRESSOR: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 0}
 
 
+def zarr_store(address: str) -> Any:
+    if not is_url(address):
+        return address
+    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+
+    # The asynchronous file system that zarr would make never closes its connections, and
+    # complains about them when Python exits.
+    fs, path = file_system(address)
+    return zarr.storage.FsspecStore(AsyncFileSystemWrapper(fs, asynchronous=True), path=path)
+
+
 def open_zarr(address: str) -> zarr.Group | zarr.Array:
     with reporting(address):
         try:
-            return zarr.open(address, mode="r", storage_options=storage_options(address))
+            return zarr.open(zarr_store(address), mode="r")
         except (FileNotFoundError, zarr.errors.NodeNotFoundError):
             raise InputError(
                 f"{public(address)} is not a zarr store. If it is a folder of files, name one."
@@ -80,6 +99,7 @@ def _read_labels(array: zarr.Array, name: str) -> np.ndarray:
 def write_store(data: Data, path: Address, progress: bool | None) -> Data:
     """Write `data`, and return it as stored. A failure leaves an earlier store as it was."""
     address = absolute(path)
+    address = address if is_url(address) else os.path.realpath(address)
     fs, target = file_system(address)
     try:
         # The old store may be what `data` reads from, so it stays until the new one is whole.
@@ -91,17 +111,34 @@ def write_store(data: Data, path: Address, progress: bool | None) -> Data:
                 fs.rm(target + suffix, recursive=True)
             raise
         if suffix:
-            fs.rm(target, recursive=True)
-            fs.mv(target + suffix, target, recursive=True)
+            _replace(fs, target, target + suffix, is_url(address))
     except OSError as error:
         raise KnnsweepError(f"Cannot write {public(address)}: {reason(error)}.") from None
     return read_store(open_zarr(address), address)
+
+
+def _replace(fs: Any, old: str, new: str, is_remote: bool) -> None:
+    fs.rm(old, recursive=True)
+    if not is_remote:
+        fs.mv(new, old)
+        return
+    # An object store cannot rename. The attributes go last, since they say that a store is whole.
+    files = fs.find(new)
+    attributes = [f"{new}/.zattrs", f"{new}/.zmetadata"]
+    for some in ([file for file in files if file not in attributes], attributes):
+        fs.copy(some, [old + file.removeprefix(new) for file in some])
+    fs.rm(new, recursive=True)
 
 
 def check_destination(path: Address) -> bool:
     """Whether a data store is there to be replaced. Anything else that is there is refused."""
     address = absolute(path)
     fs, target = file_system(address)
+    if is_url(address) and has_magic(target):
+        raise InputError(
+            f"{public(address)} has *, ? or [ in it, which fsspec takes as wildcards. "
+            "Choose another path."
+        )
     with reporting(address):
         if not fs.exists(target):
             return False
@@ -118,8 +155,7 @@ def check_destination(path: Address) -> bool:
 
 
 def _write_group(data: Data, address: str, progress: bool | None) -> None:
-    options = storage_options(address)
-    group = zarr.create_group(address, zarr_format=2, attributes=_MARK, storage_options=options)
+    group = zarr.create_group(zarr_store(address), zarr_format=2, attributes=_MARK)
     features = {"X": data.train, "X_test": data.test}
     with row_bar("Writing", len(data.train) + len(data.test or ()), progress) as bar:
         for name, rows in features.items():

@@ -105,6 +105,13 @@ def test_a_column_of_vectors_is_spread_and_stays_narrow():
     assert_array_equal(data.X.compute(), vectors, strict=True)
 
 
+def test_binned_columns_are_categories_and_targets_may_be_several_names(birds):
+    data = as_data(
+        birds.assign(wing=pd.cut(birds["wing"], 2), twice=2 * birds["mass"]), ["mass", "twice"]
+    )
+    assert (data.train.shape, data.labels.shape) == ((24, 2 + 3 + 2), (24, 2))
+
+
 def test_groups_can_name_a_column_of_a_loaded_file(birds):
     birds.to_csv("birds.csv", index=False)
     data = as_data(ks.load("birds.csv", target="kind"), groups="mass")

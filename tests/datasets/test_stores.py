@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import pytest
 import xarray as xr
@@ -68,12 +69,14 @@ def test_newer_and_unfinished_stores_are_refused(attributes, message):
         ks.load("copy.zarr")
 
 
-def test_a_store_can_replace_the_one_it_reads_from(data, bird_features, tmp_path):
-    again = data.to_zarr("birds.zarr").with_changes(test=None, test_labels=None)
-    stored = again.to_zarr("birds.zarr")
+@pytest.mark.parametrize("address", ["birds.zarr", "memory://replaced/birds.zarr"])
+def test_a_store_can_replace_the_one_it_reads_from(data, bird_features, address):
+    again = data.to_zarr(address).with_changes(test=None, test_labels=None)
+    stored = again.to_zarr(address)
     assert_array_equal(stored.X, bird_features)
     assert stored.test is None
-    assert [path.name for path in tmp_path.iterdir()] == ["birds.zarr"]
+    fs, path = fsspec.url_to_fs(address)
+    assert fs.ls(path.rpartition("/")[0], detail=False) == [path]
 
 
 def test_a_failed_write_leaves_the_earlier_store(data, bird_features, tmp_path):

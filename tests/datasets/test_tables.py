@@ -201,6 +201,11 @@ def test_long_group_numbers_stay_apart(write):
     assert len(set(ks.load(write(text), groups="g").group_labels)) == 2
 
 
+def test_a_vast_range_of_columns_is_refused(write):
+    with pytest.raises(ks.InputError, match="limit of 100,000"):
+        ks.load(write("a,y\n1,2\n"), features=range(10**10))
+
+
 def test_several_targets(birds):
     birds.dropna().to_csv("birds.csv", index=False)
     data = ks.load("birds.csv", target=["mass", "wing"])

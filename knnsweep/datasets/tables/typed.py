@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -147,11 +148,13 @@ def _ranges(length: int, width: int) -> Iterator[range]:
 def _arrow(values: Any) -> pa.Array:
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
-    try:
+    if values.dtype.kind == "c":
+        raise InputError(f"Features must be real numbers, not {values.dtype}.")
+    with suppress(pa.ArrowException, OverflowError):
         column = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        # Mixed Python objects are read the way a text file's cells are.
-        import pandas as pd
+        if not isinstance(getattr(column.type, "value_type", column.type), pa.ExtensionType):
+            return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    import pandas as pd
 
-        column = pa.array([None if pd.isna(it) is True else str(it) for it in values], pa.string())
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    # Mixed objects, periods and intervals are read the way a text file's cells are.
+    return pa.array([None if pd.isna(it) is True else str(it) for it in values], pa.string())
