@@ -1,6 +1,6 @@
 """One configuration, fitted and scored afresh on every split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -43,19 +43,25 @@ def evaluate(X, y, cell, *, test=None, cv=None, groups=None, seed=0, shuffle=Tru
         classes = np.unique(np.concatenate([y, test[1]]))
         return [score(np.asarray(test[1]), predict(X, y, test[0], cell, classes), cell, classes)]
     classes = np.unique(y)
-    folds = [
-        (y[held], predict(X[train], y[train], X[held], cell, classes))
+    if cv == "loo" and groups is None:
+        predicted = [predict_left_out(X, y, row, cell, classes) for row in range(len(y))]
+        return [score(y, np.concatenate(predicted), cell, classes)]
+    return [
+        score(y[held], predict(X[train], y[train], X[held], cell, classes), cell, classes)
         for train, held in splits(y, cell.task, cv, groups, seed, shuffle)
     ]
-    if cv == "loo" and groups is None:
-        folds = [(y, np.concatenate([predicted for _, predicted in folds]))]
-    return [score(truth, predicted, cell, classes) for truth, predicted in folds]
+
+
+def predict_left_out(X, y, row, cell, classes):
+    """All rows share one subset, so a row that is in it has one training row fewer."""
+    if cell.train_size is not None and row < cell.train_size:
+        cell = replace(cell, train_size=cell.train_size - 1)
+    return predict(np.delete(X, row, axis=0), np.delete(y, row, axis=0), X[[row]], cell, classes)
 
 
 def splits(y, task, cv, groups, seed, shuffle):
     if cv == "loo":
-        tags = np.arange(len(y)) if groups is None else np.asarray(groups)
-        return [(tags != tag, tags == tag) for tag in np.unique(tags)]
+        return [(groups != group, groups == group) for group in np.unique(groups)]
     if isinstance(cv, int):
         kind = KFold if task == "regression" else StratifiedKFold
         cv = kind(cv, shuffle=shuffle, random_state=seed if shuffle else None)
