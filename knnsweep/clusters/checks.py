@@ -47,7 +47,10 @@ def check_workers(client: Client, on_wait: Callable[[str], None]) -> None:
     except Exception as error:
         # A client that closes under a call fails in many ways, not only with OSError.
         if isinstance(error, OSError) or client.status != "running":
-            raise KnnsweepError(f"Lost the connection to the dask scheduler: {error}") from error
+            raise KnnsweepError(
+                "Lost the connection to the dask scheduler. A sweep with a store resumes when "
+                "it is run again."
+            ) from error
         raise
 
 

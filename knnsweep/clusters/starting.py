@@ -1,6 +1,7 @@
 """From the command line's choice of cluster to a connected client."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from distributed import Client
+from distributed.utils import silence_logging_cmgr
 
 from knnsweep.clusters.local import local_cluster
 from knnsweep.errors import InputError, KnnsweepError
@@ -46,7 +48,7 @@ def connect(
     """
     local = {"workers": workers, "threads": threads, "memory_limit": memory_limit}
     _refuse_mixed({"scheduler": scheduler, "cluster": cluster, **local})
-    with ExitStack() as stack:
+    with ExitStack() as quiet, ExitStack() as stack:
         if scheduler is not None:
             client = _join(os.fspath(scheduler))
         elif cluster is not None:
@@ -55,7 +57,12 @@ def connect(
             client = Client(stack.enter_context(described_cluster(Path(cluster))))
         else:
             client = Client(stack.enter_context(local_cluster(workers, threads, memory_limit)))
-        yield stack.enter_context(client)
+        try:
+            yield stack.enter_context(client)
+        except BaseException:
+            # Closing mid-task, or with the scheduler gone, logs tracebacks that bury the cause.
+            quiet.enter_context(silence_logging_cmgr(logging.CRITICAL))
+            raise
 
 
 def _refuse_mixed(choices: dict[str, object]) -> None:

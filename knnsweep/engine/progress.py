@@ -18,11 +18,9 @@ def progress_bar(delay: float) -> Iterator[Listener]:
     """The bar appears once the sweep has run for ``delay`` seconds."""
     from tqdm import tqdm
 
-    # A log file gets a line now and then, not ten a second.
-    interval = 0.1 if is_watched() else 30.0
-    with tqdm(
-        total=1.0, desc="sweep ", bar_format=_FORMAT, delay=delay, mininterval=interval, smoothing=0
-    ) as bar:
+    # A log file gets a line now and then, and in ASCII: other bytes end MPICH's gforker launcher.
+    pace = {} if is_watched() else {"mininterval": 30.0, "ascii": True}
+    with tqdm(total=1, desc="sweep ", bar_format=_FORMAT, delay=delay, smoothing=0, **pace) as bar:
 
         def show(event: Event) -> None:
             if event.kind == "waiting":

@@ -1,11 +1,13 @@
 """Real servers on loopback, each started for the tests that ask for it."""
 
+import gc
 import os
 import secrets
 import shutil
 import socket
 import subprocess
 import tempfile
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import urlopen
@@ -13,7 +15,9 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
+from knnsweep.axes.metrics import METRICS
 from tests.clusters.processes import BIN, Processes, free_port, until
+from tests.clusters.sweeps import Gate
 
 SLURM_CONF = """\
 ClusterName=test
@@ -51,6 +55,13 @@ def own_folder(tmp_path, monkeypatch):
 def processes(tmp_path):
     with Processes(tmp_path) as started:
         yield started
+
+
+@pytest.fixture
+def gate(tmp_path):
+    yield (made := Gate(tmp_path))
+    made.open()
+    del METRICS["gated"]
 
 
 @pytest.fixture
@@ -119,11 +130,13 @@ def s3(require, processes, tmp_path, monkeypatch):
     for name, value in client.items():
         monkeypatch.setenv(f"AWS_{name}", value)
     until(lambda: _is_ready(f"{client['ENDPOINT_URL']}/minio/health/cluster"))
-    s3fs.S3FileSystem.clear_instance_cache()
     files = s3fs.S3FileSystem(use_listings_cache=False)
-    files.mkdir("bucket")
-    yield SimpleNamespace(url="s3://bucket", files=files, secret=secret)
-    s3fs.S3FileSystem.clear_instance_cache()
+    files.mkdir("my-bucket")
+    yield SimpleNamespace(url="s3://my-bucket", files=files, secret=secret)
+    # Cached file systems would keep this server's address. s3fs leaves some unclosed.
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        s3fs.S3FileSystem.clear_instance_cache()
+        gc.collect()
 
 
 def _is_ready(url):

@@ -5,7 +5,9 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import yaml
 BIN = Path(sys.executable).parent
 EXAMPLES = Path(__file__).parents[2] / "cluster"
 PATIENCE_SECONDS = 300  # only a failing test waits this long
+NO_KNNSWEEP = {"__init__": "raise ModuleNotFoundError('No module named knnsweep')"}
 
 
 class Processes:
@@ -71,6 +74,29 @@ def until(condition):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def other_knnsweep(**modules):
+    """The environment of a process that finds these modules in place of knnsweep's."""
+    package = Path("other/knnsweep").absolute()
+    package.mkdir(parents=True)
+    for name, text in {"__init__": "", **modules}.items():
+        (package / f"{name}.py").write_text(text)
+    return {"PYTHONPATH": os.fspath(package.parent)}
+
+
+def in_background(function, *arguments, **keywords):
+    """A future of a call, which cannot keep the test run from ending."""
+    future = Future()
+
+    def call():
+        try:
+            future.set_result(function(*arguments, **keywords))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return future
 
 
 def cluster_file(kind, **changes):

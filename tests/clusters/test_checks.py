@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import dask
 import pytest
 from distributed import Client, LocalCluster
@@ -9,15 +6,7 @@ from knnsweep.clusters import checks
 from knnsweep.clusters.checks import check_workers
 from knnsweep.clusters.starting import connect
 from knnsweep.errors import KnnsweepError
-
-
-def other_knnsweep(**modules):
-    """The environment of a process that finds these modules in place of knnsweep's."""
-    package = Path("other/knnsweep").absolute()
-    package.mkdir(parents=True)
-    for name, text in {"__init__": "", **modules}.items():
-        (package / f"{name}.py").write_text(text)
-    return {"PYTHONPATH": os.fspath(package.parent)}
+from tests.clusters.processes import NO_KNNSWEEP, other_knnsweep
 
 
 def local_cluster(workers):
@@ -52,8 +41,7 @@ def test_first_worker_is_awaited_and_a_late_one_of_another_version_is_named(sche
 
 
 def test_worker_without_knnsweep_is_named(scheduler, processes):
-    absent = other_knnsweep(__init__="raise ModuleNotFoundError(\"No module named 'knnsweep'\")")
-    processes.worker(scheduler.address, env=absent)
+    processes.worker(scheduler.address, env=other_knnsweep(**NO_KNNSWEEP))
     with Client(scheduler.address) as client, pytest.raises(KnnsweepError, match="cannot import"):
         check_workers(client, print)
 

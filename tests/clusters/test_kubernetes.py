@@ -1,12 +1,15 @@
 """No Kubernetes runs here, so the manifest is checked by schema and its commands run locally."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.clusters.processes import EXAMPLES
+import knnsweep as ks
+from tests.clusters.processes import EXAMPLES, free_port, succeeds, until
+from tests.clusters.sweeps import assert_undisturbed, write_data
 
 pytestmark = pytest.mark.slow
 
@@ -48,3 +51,27 @@ def test_service_and_network_policy_select_the_pods_of_the_job():
     service = job["spec"]["cluster"]["spec"]["scheduler"]["service"]
     assert service["selector"] == label | {"dask.org/component": "scheduler"}
     assert manifest("network-policy.yaml")["spec"]["podSelector"]["matchLabels"] == label
+
+
+def test_commands_of_the_job_sweep_from_s3_to_s3_and_leak_no_secret(s3, processes):
+    job, port = manifest("job.yaml")["spec"], free_port()
+    env = {"DASK_SCHEDULER_ADDRESS": f"tcp://127.0.0.1:{port}", "DASK_WORKER_NAME": "worker-0"}
+
+    def start(pod, *flags):
+        (container,) = pod["spec"]["containers"]
+        words = [re.sub(r"\$\((\w+)\)", lambda name: env[name[1]], w) for w in container["args"]]
+        return processes.start(*words, *flags, env=env)
+
+    write_data(f"{s3.url}/data.zarr")
+    loopback = ("--host=127.0.0.1", "--dashboard-address=127.0.0.1:0")
+    start(job["cluster"]["spec"]["scheduler"], *loopback, f"--port={port}")
+    start(job["cluster"]["spec"]["worker"], *loopback)
+    until(lambda: "Registered to" in processes.started[-1].output())
+    assert "Unclosed" not in succeeds(start(job["job"]))
+
+    result = ks.open_results(f"{s3.url}/result.zarr")
+    assert_undisturbed(result, {"k": range(1, 26), "p": [1, 2]})
+    ks.report(result, "report.html")
+    written = [*s3.files.cat(s3.files.find(s3.url)).values(), Path("report.html").read_bytes()]
+    logs = [process.output().encode() for process in processes.started]
+    assert not any(s3.secret.encode() in text for text in written + logs)

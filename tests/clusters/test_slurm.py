@@ -1,13 +1,24 @@
 import subprocess
+import time
 from pathlib import Path
 
 import dask
 import pytest
 
+import knnsweep as ks
 from knnsweep.clusters.checks import check_workers
 from knnsweep.clusters.starting import connect
 from knnsweep.errors import KnnsweepError
-from tests.clusters.processes import cluster_file, until
+from tests.clusters.processes import (
+    BIN,
+    EXAMPLES,
+    PATIENCE_SECONDS,
+    cluster_file,
+    in_background,
+    succeeds,
+    until,
+)
+from tests.clusters.sweeps import FLAGS, GATED_GRID, arrays, assert_undisturbed, write_data
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("slurm")]
 
@@ -65,3 +76,43 @@ def test_worker_retires_before_its_walltime_and_is_replaced(quick_replacement):
         check_workers(client, print)
         assert first in jobs("--states=COMPLETED")
         assert len(jobs("--states=RUNNING")) == 1
+
+
+def test_sweep_outlives_the_cancelling_of_its_only_job(gate, quick_replacement):
+    with connect(cluster=cluster_file("slurm", max_jobs=1)) as client:
+        sweep = in_background(ks.sweep, *arrays(), client=client, **GATED_GRID)
+        until(lambda: gate.held() or sweep.done())
+        (first,) = jobs()
+        subprocess.run(["scancel", first], check=True)
+        until(lambda: first not in jobs())
+        gate.open()
+        result = sweep.result(PATIENCE_SECONDS)
+    assert_undisturbed(result, GATED_GRID)
+
+
+def test_jobs_are_added_while_work_is_waiting_up_to_the_limit():
+    with connect(cluster=cluster_file("slurm", max_jobs=3)) as client:
+        _backlog = client.map(time.sleep, [1] * 1000, pure=False)
+        until(lambda: len(client.nthreads()) == 3)
+        assert len(jobs("--states=PENDING,RUNNING")) == 3
+    until(lambda: not jobs())
+
+
+def test_client_runs_as_a_job(processes):
+    arguments = (write_data("data.zarr"), *FLAGS, "--cluster", cluster_file("slurm"))
+    script = EXAMPLES / "client.sbatch"
+    succeeds(processes.start("sbatch", "--wait", script, *arguments, "-o", "result.zarr"))
+    assert_undisturbed(ks.open_results("result.zarr"))
+    until(lambda: not jobs())
+
+
+def test_terminated_client_has_shown_the_wait_and_leaves_no_job(processes):
+    file = cluster_file("slurm", job_extra_directives=["--hold"])
+    client = processes.start(BIN / "knnsweep", "run", "digits", "--cluster", file, "-o", "r.zarr")
+    until(lambda: "in the queue" in client.output() or client.poll() is not None)
+    client.terminate()
+    assert client.wait(PATIENCE_SECONDS) == 143
+    assert "resume" in client.output()
+    assert "Traceback" not in client.output()
+    assert not jobs()
+    assert not list(Path().glob(".knnsweep-tls-*"))

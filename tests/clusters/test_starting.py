@@ -1,3 +1,4 @@
+import os
 import socket
 import threading
 from pathlib import Path
@@ -16,18 +17,24 @@ def listening(process):
     return {s.laddr for s in sockets if s.status == psutil.CONN_LISTEN}
 
 
-@pytest.mark.parametrize("workers", [None, pytest.param(2, marks=pytest.mark.slow)])
-def test_local_cluster_listens_on_loopback_only_and_leaves_nothing_behind(workers):
+@pytest.mark.parametrize("size", [{}, pytest.param({"workers": 2}, marks=pytest.mark.slow)])
+def test_local_cluster_listens_on_loopback_only_and_leaves_nothing_behind(size):
     me = psutil.Process()
     before = listening(me)
-    with connect(workers=workers, threads=1, memory_limit="3GB") as client:
+    with connect(**size) as client:
         opened = listening(me) - before
         dashboard = client.scheduler_info()["services"]["dashboard"]
-        limits = [worker["memory_limit"] for worker in client.scheduler_info()["workers"].values()]
-    assert limits == [3e9] * (workers or 1)
+        assert len(client.nthreads()) == size.get("workers", 1)
     assert {address.ip for address in opened} == {"127.0.0.1"}
     assert dashboard in {address.port for address in opened}
     assert not opened & listening(me)
+
+
+def test_memory_limit_applies_to_a_process_of_its_own():
+    with connect(memory_limit="3GB") as client:
+        (worker,) = client.scheduler_info()["workers"].values()
+        assert worker["memory_limit"] == 3e9
+        assert client.submit(os.getpid).result() != os.getpid()
 
 
 def test_local_scheduler_refuses_other_credentials():
