@@ -10,10 +10,12 @@ from knnsweep.axes.options import TASKS, Options
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.table import AXES
 from knnsweep.errors import InputError
+from knnsweep.method.search.plain import spans
 
 MOST_INFERRED_CLASSES = 50
 IMBALANCE = 10
 _LARGEST_TARGET = 1e140
+_NUMBERED_AT_ONCE = 2**20
 
 
 class Targets(NamedTuple):
@@ -62,6 +64,11 @@ def encode_targets(labels: np.ndarray, test_labels: np.ndarray | None, task: str
         )
     both = labels if test_labels is None else np.concatenate([labels, test_labels])
     codes, classes = number_values(both)
+    untrained = np.bincount(codes[: len(labels)], minlength=len(classes)) == 0
+    if untrained.any():
+        # Random ties hash a class's number, so a test label must not shift the training classes'.
+        order = np.argsort(untrained, kind="stable")
+        codes, classes = np.argsort(order).astype(np.int32)[codes], tuple(classes[i] for i in order)
     return Targets(
         codes[: len(labels)], None if test_labels is None else codes[len(labels) :], classes
     )
@@ -69,8 +76,16 @@ def encode_targets(labels: np.ndarray, test_labels: np.ndarray | None, task: str
 
 def number_values(values: np.ndarray) -> tuple[np.ndarray, tuple[Any, ...]]:
     """Each value's place among the sorted distinct values, and those."""
-    codes, distinct = pd.factorize(values, sort=True)
-    return codes.astype(np.int32), tuple(distinct.tolist())
+    if len(values) <= _NUMBERED_AT_ONCE:
+        codes, distinct = pd.factorize(values, sort=True)
+        return codes.astype(np.int32), tuple(distinct.tolist())
+    # pandas needs 8 bytes for each number, and an object for each text.
+    pieces = list(spans(len(values), _NUMBERED_AT_ONCE))
+    known = pd.Index(np.unique(np.concatenate([pd.unique(values[some]) for some in pieces])))
+    codes = np.empty(len(values), np.int32)
+    for some in pieces:
+        codes[some] = known.get_indexer(values[some])
+    return codes, tuple(known.tolist())
 
 
 def _values(labels: np.ndarray) -> np.ndarray:

@@ -1,13 +1,17 @@
-"""Float32 estimates of sums of powers. They only ever rule rows out: see ``estimate_limit``.
+"""Cheap estimates of sums of powers, for a tile of queries against a block of rows.
 
 Rows are packed in tiles of 16 and queries in groups of 6, each transposed, so that the 96 running
-sums of a tile and a group stay in registers.
+sums of a tile and a group stay in registers. Estimates go to ``planes`` (planes, queries, rows),
+with NaN for a barred row.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
+from knnsweep.kernels.integer_lanes import add_folded, as_singles, interleaved
 from knnsweep.kernels.jit import inline, kernel, routine
 from knnsweep.kernels.lanes import (
     SINGLES,
@@ -27,39 +31,31 @@ from knnsweep.kernels.minkowski import whole_power
 
 GROUP = 6
 POWERS_PER_PASS = 5
-PRODUCT, SQUARE, ABSOLUTE, LARGEST, WHOLE, FRACTIONAL, SEVERAL, READY = range(8)
+SQUARE, ABSOLUTE, LARGEST, WHOLE, FRACTIONAL, SEVERAL, READY = range(7)
 """Forms of a pass. SEVERAL fills a plane for each of five powers; READY reuses one of those."""
-
-_CLIP = 2.0**40
-_ROUNDOFF = 2.0**-24
+_INLINED = {"forceinline": True, "_nrt": False}
 
 
 class Packed(NamedTuple):
-    """Rows, shifted and scaled so that float32 holds them well."""
-
     tiles: np.ndarray
-    """(tiles, features, rows of a tile) float32."""
+    """(tiles, features, rows of a tile)."""
     tags: np.ndarray
     """int32, padded to whole tiles. A row is barred to a query with the same tag."""
+    notes: np.ndarray
+    """For each row of words its squared length, and of bytes its residue."""
 
 
-@kernel
-def pack(X: np.ndarray, centre: np.ndarray, scale: float, tiles: np.ndarray) -> None:
-    """Clipping can only bring two rows closer, so an estimate stays safe and never overflows."""
-    per_tile = tiles.shape[2]
-    line = np.empty(tiles.shape[1], np.float32)
-    for r in range(len(tiles) * per_tile):
-        row, tile, lane = X[min(r, len(X) - 1)], tiles[r // per_tile], np.uint64(r % per_tile)
-        for j in range(len(line)):
-            line[j] = min(max((row[j] - centre[j]) * scale, -_CLIP), _CLIP)
-        for j in range(len(line)):
-            tile[j, lane] = line[j]
+class Pass(NamedTuple):
+    """Features ``begin`` to ``end``, added to plane ``source`` (if not -1) to give ``plane``."""
 
-
-@inline
-def _least_difference(p: float) -> float:
+    form: int
+    p: float
+    begin: int
+    end: int
+    source: int
+    plane: int
+    least: float
     """Differences are raised to this, since powers that turn denormal are very slow."""
-    return 2.0 ** (-120.0 / (p + POWERS_PER_PASS - 1))
 
 
 @inline
@@ -75,11 +71,21 @@ def _rough_power(base: Any, p: float) -> Any:
     return number_as_bits((log + 127.0 - (part - part * part) * 0.3431) * 2.0**23)
 
 
-@inline
-def _add(form: int, sums: Any, x: Any, q: Any, p: float, least: float) -> Any:
-    if form == PRODUCT:
-        return fma(x, q, sums)
-    difference = x - q
+def _add(sums: Any, x: Any, q: Any, job: Pass) -> Any:
+    """One more step of the running sums. The type of the tiles picks the arithmetic."""
+
+
+@overload(_add, jit_options=_INLINED, strict=False)
+def _add_by_type(sums: Any, x: Any, q: Any, job: Any) -> Any:
+    return _add_floats if sums.dtype == types.float32 else _add_integers
+
+
+def _add_integers(sums: Any, x: Any, q: Any, job: Pass) -> Any:
+    return add_folded(sums, x, q)
+
+
+def _add_floats(sums: Any, x: Any, q: Any, job: Pass) -> Any:
+    form, difference = job.form, x - q
     if form == SQUARE:
         return fma(difference, difference, sums)
     if form == ABSOLUTE:
@@ -87,70 +93,109 @@ def _add(form: int, sums: Any, x: Any, q: Any, p: float, least: float) -> Any:
     if form == LARGEST:
         return larger(abs(difference), sums)
     if form == WHOLE:
-        return sums + whole_power(larger(abs(difference), least), int(p))
-    return sums + _rough_power(larger(abs(difference), least), p)
-
-
-class Pass(NamedTuple):
-    """Features ``begin`` to ``end``, added to plane ``source`` (if not -1) to give ``plane``."""
-
-    form: int
-    p: float
-    begin: int
-    end: int
-    source: int
-    plane: int
+        return sums + whole_power(larger(abs(difference), job.least), int(job.p))
+    return sums + _rough_power(larger(abs(difference), job.least), job.p)
 
 
 @inline
-def _finish(form: int, sums: Any, earlier: Any, squares: Any) -> Any:
-    """``earlier`` is NaN for a barred row, and each form passes that on."""
-    if form == PRODUCT:
-        return earlier + (squares - (sums + sums))
-    return larger(sums, earlier) if form == LARGEST else earlier + sums
+def _sums(job: Pass, rows: np.ndarray, tile: int, queries: np.ndarray, group: int) -> Any:
+    """Six vectors: one tile of rows against each query of a group."""
+    _, width, per_tile = rows.shape
+    s0 = s1 = s2 = s3 = s4 = s5 = splat(rows.dtype.type(0))
+    for j in range(job.begin, min(job.end, width)):
+        x, at = load(rows, (tile * width + j) * per_tile), (group * width + j) * GROUP
+        s0 = _add(s0, x, load_one(queries, at), job)
+        s1 = _add(s1, x, load_one(queries, at + 1), job)
+        s2 = _add(s2, x, load_one(queries, at + 2), job)
+        s3 = _add(s3, x, load_one(queries, at + 3), job)
+        s4 = _add(s4, x, load_one(queries, at + 4), job)
+        s5 = _add(s5, x, load_one(queries, at + 5), job)
+    return s0, s1, s2, s3, s4, s5
+
+
+class _Site(NamedTuple):
+    """Where a tile's estimates for a group of queries go."""
+
+    job: Pass
+    block: Packed
+    tile: int
+    queries: Packed
+    first: int
+    planes: np.ndarray
 
 
 @inline
-def _fill_plane(
-    form: int, job: Pass, block: Packed, queries: Packed, planes: np.ndarray, squares: np.ndarray
-) -> None:
-    width, stride, size = block.tiles.shape[1], planes.shape[2], planes[0].size
-    zero, least = splat(np.float32(0)), _least_difference(job.p)
+def _barred(block: Packed, tile: int, queries: Packed, i: int) -> Any:
+    return nan_where_equal(load(block.tags, tile * SINGLES), load_one(queries.tags, i))
+
+
+def _finish(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
+    """From running sums to estimates. ``earlier`` is NaN for a barred row, and that is kept."""
+
+
+@overload(_finish, jit_options=_INLINED, strict=False)
+def _finish_by_type(sums: Any, earlier: Any, site: Any, query: Any) -> Any:
+    if isinstance(sums, types.BaseTuple):
+        return _finish_bytes
+    return _finish_floats if sums.dtype == types.float32 else _finish_words
+
+
+def _finish_floats(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
+    return larger(sums, earlier) if site.job.form == LARGEST else earlier + sums
+
+
+def _finish_words(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
+    """The exact squared distances of the packed rows, from their products."""
+    squares = load(site.block.notes, site.tile * SINGLES) + load_one(site.queries.notes, query)
+    return earlier + as_singles(squares - sums - sums)
+
+
+def _finish_bytes(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
+    """The exact Manhattan distances of the packed rows, less each row's residue."""
+    residues = load(site.block.notes, site.tile * SINGLES)
+    return earlier + (as_singles(interleaved(sums[0], sums[1])) - residues)
+
+
+@inline
+def _record(sums: Any, site: _Site, i: int) -> None:
+    job, planes, query = site.job, site.planes, site.first + i
+    size, at = planes.shape[1] * planes.shape[2], query * planes.shape[2] + site.tile * SINGLES
+    if job.source < 0:
+        earlier = _barred(site.block, site.tile, site.queries, query)
+    else:
+        earlier = load(planes, job.source * size + at)
+    store(planes, job.plane * size + at, _finish(sums, earlier, site, query))
+
+
+@inline
+def _record_six(six: Any, site: _Site) -> None:
+    # A loop over the tuple would compile to a jump table, and move the sums out of registers.
+    _record(six[0], site, np.int64(0))
+    _record(six[1], site, np.int64(1))
+    _record(six[2], site, np.int64(2))
+    _record(six[3], site, np.int64(3))
+    _record(six[4], site, np.int64(4))
+    _record(six[5], site, np.int64(5))
+
+
+@inline
+def _fill_plane(form: int, job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+    """A constant ``form`` lets LLVM build each loop without the other forms' branches."""
+    job = Pass(form, job.p, job.begin, job.end, job.source, job.plane, job.least)
     for tile in range(len(block.tiles)):
-        tags, x_squares = load(block.tags, tile * SINGLES), zero
-        if form == PRODUCT:
-            for j in range(job.begin, job.end):
-                x = load(block.tiles, (tile * width + j) * SINGLES)
-                x_squares = fma(x, x, x_squares)
         for group in range(len(queries.tiles)):
-            s0 = s1 = s2 = s3 = s4 = s5 = zero
-            for j in range(job.begin, job.end):
-                x, at = load(block.tiles, (tile * width + j) * SINGLES), (group * width + j) * GROUP
-                s0 = _add(form, s0, x, load_one(queries.tiles, at), job.p, least)
-                s1 = _add(form, s1, x, load_one(queries.tiles, at + 1), job.p, least)
-                s2 = _add(form, s2, x, load_one(queries.tiles, at + 2), job.p, least)
-                s3 = _add(form, s3, x, load_one(queries.tiles, at + 3), job.p, least)
-                s4 = _add(form, s4, x, load_one(queries.tiles, at + 4), job.p, least)
-                s5 = _add(form, s5, x, load_one(queries.tiles, at + 5), job.p, least)
-            for i, sums in enumerate((s0, s1, s2, s3, s4, s5), group * GROUP):
-                at = i * stride + tile * SINGLES
-                if job.source < 0:
-                    earlier = nan_where_equal(tags, load_one(queries.tags, i))
-                else:
-                    earlier = load(planes, job.source * size + at)
-                both = x_squares + load_one(squares, i)
-                store(planes, job.plane * size + at, _finish(form, sums, earlier, both))
+            six = _sums(job, block.tiles, tile, queries.tiles, group)
+            _record_six(six, _Site(job, block, tile, queries, group * GROUP, planes))
 
 
 @routine
 def _fill_several(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
     """Five powers from p up, each one multiplication from the last."""
     width, stride, size = block.tiles.shape[1], planes.shape[2], planes[0].size
-    least, p = _least_difference(job.p), int(job.p)
+    least, p = job.least, int(job.p)
     for tile in range(len(block.tiles)):
         for i in range(len(queries.tags)):
-            barred = nan_where_equal(load(block.tags, tile * SINGLES), load_one(queries.tags, i))
-            s0 = s1 = s2 = s3 = s4 = barred
+            s0 = s1 = s2 = s3 = s4 = _barred(block, tile, queries, i)
             query = i // GROUP * width * GROUP + i % GROUP
             for j in range(job.end):
                 x = load(block.tiles, (tile * width + j) * SINGLES)
@@ -163,66 +208,32 @@ def _fill_several(job: Pass, block: Packed, queries: Packed, planes: np.ndarray)
                 store(planes, plane * size + i * stride + tile * SINGLES, sums)
 
 
-@inline
-def query_square(queries: Packed, i: int, begin: int, end: int) -> float:
-    square = 0.0
-    for j in range(begin, end):
-        square += np.float64(queries.tiles[i // GROUP, j, i % GROUP]) ** 2
-    return square
-
-
 @kernel
-def estimate(
-    job: Pass, block: Packed, queries: Packed, planes: np.ndarray, squares: np.ndarray
-) -> None:
-    """Run one pass into ``planes`` (planes, queries, rows). ``squares`` is working space."""
-    for i in range(len(queries.tags)):
-        squares[i] = query_square(queries, i, job.begin, job.end)
-    # A constant form lets LLVM build each loop without the others' branches.
-    if job.form == PRODUCT:
-        _fill_plane(np.int64(PRODUCT), job, block, queries, planes, squares)
-    elif job.form == SQUARE:
-        _fill_plane(np.int64(SQUARE), job, block, queries, planes, squares)
+def estimate_floats(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+    if job.form == SQUARE:
+        _fill_plane(np.int64(SQUARE), job, block, queries, planes)
     elif job.form == ABSOLUTE:
-        _fill_plane(np.int64(ABSOLUTE), job, block, queries, planes, squares)
+        _fill_plane(np.int64(ABSOLUTE), job, block, queries, planes)
     elif job.form == LARGEST:
-        _fill_plane(np.int64(LARGEST), job, block, queries, planes, squares)
+        _fill_plane(np.int64(LARGEST), job, block, queries, planes)
     elif job.form == WHOLE:
-        _fill_plane(np.int64(WHOLE), job, block, queries, planes, squares)
+        _fill_plane(np.int64(WHOLE), job, block, queries, planes)
     elif job.form == FRACTIONAL:
-        _fill_plane(np.int64(FRACTIONAL), job, block, queries, planes, squares)
+        _fill_plane(np.int64(FRACTIONAL), job, block, queries, planes)
     elif job.form == SEVERAL:
         _fill_several(job, block, queries, planes)
 
 
-@routine
-def estimate_limit(reach: float, length: float, job: Pass) -> np.float32:
-    """The largest estimate of any row within ``reach`` of a query of Euclidean ``length``.
+@kernel
+def estimate_words(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+    _fill_plane(np.int64(SQUARE), job, block, queries, planes)
 
-    Both are in packed units. With u the float32 roundoff, packing moves a difference d by at most
-    u * (|d| + 2 * |q|), as the row's own coordinate is at most |q| + |d|. So every error is bounded
-    through the query and the reach alone, however wild the block's other rows are.
-    """
-    width, p = job.end, job.p
-    # One roundoff for each term, up to 3 for each of up to 64 passes, and 4 for each power.
-    error = np.expm1((width + 3 * min(width, 64) + 160) * _ROUNDOFF)
-    reach *= 1.0 + 4 * _ROUNDOFF
-    moved = 2.1 * _ROUNDOFF * length + 2.0**-100
-    if job.form == LARGEST:
-        limit = reach + moved
-    elif p == 2.0:
-        limit = (reach + moved) ** 2 + width * 2.0**-40
-        if job.form == PRODUCT:
-            # Cancellation: the error scales with (|q| + |x|) ** 2, and |x| <= |q| + reach.
-            limit += error * (2 * length + reach + moved) ** 2
-    elif p == 1.0:
-        limit = reach + moved * np.sqrt(width) + width * 2.0**-24
-    else:
-        moved *= width ** max(1.0 / max(p, 1.0) - 0.5, 0.0)
-        # The triangle inequality holds for p >= 1, and for the sums of powers below that.
-        limit = (reach + moved) ** p if p > 1.0 else reach**p + width * moved**p
-        limit += width * _least_difference(p) ** p
-        if job.form == FRACTIONAL:
-            limit *= 1.005 * 2.0 ** (0.009 * p)
-    limit *= 1.0 + error
-    return np.float32(limit if limit < 1e37 else np.inf)
+
+@kernel
+def estimate_bytes(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+    for tile in range(len(block.tiles) // 2):
+        for group in range(len(queries.tiles)):
+            a0, a1, a2, a3, a4, a5 = _sums(job, block.tiles, 2 * tile, queries.tiles, group)
+            b0, b1, b2, b3, b4, b5 = _sums(job, block.tiles, 2 * tile + 1, queries.tiles, group)
+            six = (a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4), (a5, b5)
+            _record_six(six, _Site(job, block, tile, queries, group * GROUP, planes))

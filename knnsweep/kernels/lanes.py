@@ -5,10 +5,12 @@ LLVM maps it to whatever the processor has: one AVX-512 register, two AVX2 or fo
 Offsets count elements from the start of a C-ordered array, and are not checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -19,6 +21,14 @@ _INT32 = ir.IntType(32)
 
 intrinsic: Any = extending.intrinsic
 """numba's own annotation counts the typing context as an argument of each call."""
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 class Lanes(types.Type):
@@ -54,7 +64,9 @@ def call_llvm(builder: Any, name: str, *operands: Any, returns: Any = None) -> A
     )
 
 
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+def lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """An intrinsic's code from ``emit(builder, *vectors)``, with numbers spread over all lanes."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = next(kind for kind in signature.args if isinstance(kind, Lanes))
         pairs = zip(values, signature.args, strict=True)
@@ -66,15 +78,19 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
 def _define_operator(operation: Any, emit: Callable[..., Any]) -> None:
     type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, Lanes) else None)
     for right in (Lanes, types.Number):
-        lower_builtin(operation, Lanes, right)(_lanewise(emit))
+        lower_builtin(operation, Lanes, right)(lanewise(emit))
 
 
-_define_operator(operator.add, lambda builder, a, b: builder.fadd(a, b))
-_define_operator(operator.sub, lambda builder, a, b: builder.fsub(a, b))
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
+_define_operator(operator.add, lambda do, a, b: (do.add if _is_whole(a) else do.fadd)(a, b))
+_define_operator(operator.sub, lambda do, a, b: (do.sub if _is_whole(a) else do.fsub)(a, b))
 _define_operator(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _define_operator(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 type_callable(abs)(lambda _: lambda a: a if isinstance(a, Lanes) else None)
-lower_builtin(abs, Lanes)(_lanewise(lambda builder, a: call_llvm(builder, "fabs", a)))
+lower_builtin(abs, Lanes)(lanewise(lambda builder, a: call_llvm(builder, "fabs", a)))
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
@@ -131,11 +147,11 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c with one rounding, so the result is the same on every processor."""
-    return a(a, b, c), _lanewise(lambda builder, *abc: call_llvm(builder, "fma", *abc))
+    return a(a, b, c), lanewise(lambda builder, *abc: call_llvm(builder, "fma", *abc))
 
 
 def _choosing(comparison: str) -> Callable[..., Any]:
-    return _lanewise(
+    return lanewise(
         lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
     )
 
@@ -158,7 +174,7 @@ def at_most(_: Any, a: Any, b: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<=", left, right), ir.IntType(a.count))
         return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(a, b), _lanewise(emit)
+    return types.int64(a, b), lanewise(emit)
 
 
 def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
@@ -168,7 +184,7 @@ def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
             vector = combine(builder, *(builder.shuffle_vector(vector, vector, p) for p in picks))
         return builder.extract_element(vector, _INT32(0))
 
-    return _lanewise(emit)
+    return lanewise(emit)
 
 
 @intrinsic
@@ -204,30 +220,30 @@ def nan_where_equal(_: Any, a: Any, b: Any) -> Any:
         all_ones = builder.sext(builder.icmp_signed("==", left, right), left.type)
         return builder.bitcast(all_ones, ir.VectorType(ir.FloatType(), SINGLES))
 
-    return Lanes(types.float32)(a, b), _lanewise(emit)
+    return Lanes(types.float32)(a, b), lanewise(emit)
 
 
 @intrinsic
 def floor(_: Any, a: Any) -> Any:
-    return a(a), _lanewise(lambda builder, v: call_llvm(builder, "floor", v))
+    return a(a), lanewise(lambda builder, v: call_llvm(builder, "floor", v))
 
 
 @intrinsic
 def square_root(_: Any, a: Any) -> Any:
-    return a(a), _lanewise(lambda builder, v: call_llvm(builder, "sqrt", v))
+    return a(a), lanewise(lambda builder, v: call_llvm(builder, "sqrt", v))
 
 
 @intrinsic
 def bits_as_number(_: Any, a: Any) -> Any:
     """The bit pattern of each float32, read as an integer and converted to float32."""
     integers = ir.VectorType(_INT32, SINGLES)
-    return a(a), _lanewise(lambda builder, v: builder.sitofp(builder.bitcast(v, integers), v.type))
+    return a(a), lanewise(lambda builder, v: builder.sitofp(builder.bitcast(v, integers), v.type))
 
 
 @intrinsic
 def number_as_bits(_: Any, a: Any) -> Any:
     integers = ir.VectorType(_INT32, SINGLES)
-    return a(a), _lanewise(lambda builder, v: builder.bitcast(builder.fptosi(v, integers), v.type))
+    return a(a), lanewise(lambda builder, v: builder.bitcast(builder.fptosi(v, integers), v.type))
 
 
 @intrinsic
@@ -241,3 +257,19 @@ def lowest_one(_: Any, mask: Any) -> Any:
     return mask(mask), lambda context, builder, _, values: builder.cttz(
         values[0], cgutils.false_bit
     )
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start loading the cache line of one element."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.bitcast(
+            _address(context, builder, signature, values, 1), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, offset), generate

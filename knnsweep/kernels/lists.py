@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knnsweep.kernels.integer_lanes import bit_length, count_above
 from knnsweep.kernels.jit import inline, kernel, routine
+from knnsweep.kernels.lanes import SINGLES, load, load_one, splat, store
 from knnsweep.kernels.rounding import SPARE_BITS, SPARE_MASK, bits_of, from_bits
 
 MOST_CANDIDATES = 1 << SPARE_BITS
 _MAGNITUDE = (2**63 - 1) & ~SPARE_MASK
-_FEW_KEYS = 20
+_FEW_KEYS = 256
 
 
 class Lists(NamedTuple):
@@ -39,12 +41,13 @@ class Candidates(NamedTuple):
 
 
 def make_candidates(room: int) -> Candidates:
+    room = min(room, MOST_CANDIDATES)
     return Candidates(
         np.zeros(room, np.uint32),
         np.zeros(room, np.int64),
         np.zeros(room, np.int64),
-        np.zeros(room, np.uint32),
-        np.zeros(2 * room + 2, np.uint32),
+        np.zeros(room + 2 * SINGLES, np.uint32),
+        np.zeros(2 * (room + SINGLES), np.uint32),
     )
 
 
@@ -79,24 +82,28 @@ def _insertion_pass(keys: np.ndarray, count: int, gap: int) -> None:
             keys[at] = key
 
 
-@routine
-def sort_keys(work: Candidates, count: int) -> None:
-    """Sort the first ``count`` keys into ``work.ordered``.
-
-    Comparison sorts spend their time on mispredicted branches. Few keys are placed by counting;
-    more are dealt into buckets, which leaves an insertion pass almost nothing to do.
-    """
-    keys, ordered, buckets, starts = work.keys, work.ordered, work.buckets, work.starts
-    if count <= _FEW_KEYS:
-        for i in range(count):
-            below = 0
-            for j in range(count):
-                below += keys[j] < keys[i]
-            ordered[below] = keys[i]
-        return
-    low = high = keys[0]
+@inline
+def _place_by_rank(work: Candidates, count: int, low: int, high: int) -> None:
+    """Count, with vector instructions, how many shortened keys lie below each."""
+    keys, short, ranks = work.keys, work.buckets, work.starts
+    shift = max(bit_length((high >> 1) - (low >> 1)) - 22, 0)
     for i in range(count):
-        low, high = min(low, keys[i]), max(high, keys[i])
+        short[i] = (((keys[i] >> 1) - (low >> 1)) >> shift) << 8 | i
+    for first in range(0, count, 2 * SINGLES):
+        left, right = load(short, first), load(short, first + SINGLES)
+        left_ranks = right_ranks = splat(np.uint32(0))
+        for j in range(count):
+            left_ranks = count_above(left_ranks, left, load_one(short, j))
+            right_ranks = count_above(right_ranks, right, load_one(short, j))
+        store(ranks, first, left_ranks)
+        store(ranks, first + SINGLES, right_ranks)
+    for i in range(count):
+        work.ordered[work.starts[i]] = keys[i]
+
+
+@inline
+def _place_in_buckets(work: Candidates, count: int, low: int, high: int) -> None:
+    keys, ordered, buckets, starts = work.keys, work.ordered, work.buckets, work.starts
     nearest, last = distance_of(low), 2.0 * count
     density = last / (distance_of(high) - nearest)
     for b in range(2 * count + 2):
@@ -120,7 +127,23 @@ def sort_keys(work: Candidates, count: int) -> None:
     while gap > 1:
         _insertion_pass(ordered, count, gap | 1)
         gap = gap * 4 // 9
-    _insertion_pass(ordered, count, 1)
+
+
+@routine
+def sort_keys(work: Candidates, count: int) -> None:
+    """Sort the first ``count`` keys into ``work.ordered``.
+
+    Comparison sorts spend their time on mispredicted branches. Both ways of placing keys here
+    have none, and leave the insertion pass almost nothing to do.
+    """
+    low = high = work.keys[0]
+    for i in range(count):
+        low, high = min(low, work.keys[i]), max(high, work.keys[i])
+    if count <= _FEW_KEYS:
+        _place_by_rank(work, count, low, high)
+    else:
+        _place_in_buckets(work, count, low, high)
+    _insertion_pass(work.ordered, count, 1)
 
 
 @inline

@@ -10,12 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnsweep.kernels.jit import inline, kernel, routine
-from knnsweep.kernels.lanes import DOUBLES, fma, larger, largest, load_doubles, splat, total
+from knnsweep.kernels.lanes import (
+    DOUBLES,
+    fma,
+    larger,
+    largest,
+    load_doubles,
+    prefetch,
+    splat,
+    total,
+)
 from knnsweep.kernels.rounding import rounded, rounds_safely
 
 # Terms that underflowed are negligible in a sum above this.
 _SAFE_SUM = 1e-280
 _LARGEST_MULTIPLIED_POWER = 64
+_FETCHED_BYTES = 1024
 
 
 class Norm(NamedTuple):
@@ -145,6 +155,13 @@ def distance(query: np.ndarray, row: np.ndarray, norm: Norm) -> float:
     if power_sum == 0.0 and quick_power_sum(query, row, np.inf, norm.width) == 0.0:
         return 0.0
     return defined_distance(query, row, norm)
+
+
+@inline
+def start_fetching(X: np.ndarray, row: int, width: int) -> None:
+    """Candidates lie scattered, so most of a distance's time would be spent waiting for its row."""
+    for j in range(0, min(width, _FETCHED_BYTES // X.itemsize), 64 // X.itemsize):
+        prefetch(X, np.int64(row) * X.shape[1] + j)
 
 
 @kernel

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnsweep.kernels.estimates import Packed, Pass, estimate_limit, query_square
 from knnsweep.kernels.jit import inline, kernel, routine
 from knnsweep.kernels.lanes import (
     DOUBLES,
@@ -28,11 +27,26 @@ from knnsweep.kernels.minkowski import (
     quick_power_sum,
     reordering_ulps,
     root,
+    start_fetching,
 )
-from knnsweep.kernels.rounding import rounded
+from knnsweep.kernels.rounding import bits_of, from_bits, rounded
 
 RUN = 4 * SINGLES
 """Estimates are scanned in runs of this many, so a plane's rows are padded to it with NaN."""
+
+
+class Bound(NamedTuple):
+    """How large the estimate of a row at distance d can be, for a query with a given slack:
+
+    factor * ((stretch * d + spread * slack) ** power + floor). Below power 1, where the triangle
+    inequality holds only between powers, the two parts are raised one by one.
+    """
+
+    stretch: float
+    spread: float
+    power: float
+    floor: float
+    factor: float
 
 
 class Probe(NamedTuple):
@@ -41,22 +55,29 @@ class Probe(NamedTuple):
     query: np.ndarray
     X: np.ndarray
     block_rows: np.ndarray
-    job: Pass
-    scale: float
-    length: float
+    bound: Bound
+    slack: float
 
 
 class Scratch(NamedTuple):
     work: Candidates
     minima: np.ndarray
     sums: np.ndarray
-    """(widths of a stage + 2, room) float64. The last two rows are working space."""
+    """(span of a stage's widths + 2, room) float64. The last two rows are working space."""
 
 
 @inline
 def _limit(probe: Probe, farthest: float, norm: Norm) -> np.float32:
-    reach = np.sqrt(2.0 * farthest) if norm.half_square else farthest
-    return estimate_limit(reach * probe.scale, probe.length, probe.job)
+    """The largest estimate that a row as near as ``farthest`` can have."""
+    stretch, spread, power, floor, factor = probe.bound
+    reach = stretch * (np.sqrt(2.0 * farthest) if norm.half_square else farthest)
+    slack = spread * probe.slack
+    if power < 1.0:
+        limit = reach**power + slack**power
+    else:
+        limit = add_term(0.0, reach + slack, power)
+    limit = factor * (limit + floor)
+    return np.float32(limit if limit < 1e37 else np.inf)
 
 
 @inline
@@ -99,7 +120,8 @@ def _first_cut(estimates: np.ndarray, depth: int, minima: np.ndarray) -> np.floa
         minima[g] = np.inf
     for first in range(0, len(estimates), groups):
         for g in range(0, min(groups, len(estimates) - first), SINGLES):
-            store(minima, g, smaller(load(estimates, first + g), load(minima, g)))
+            # Without the addition LLVM emits a masked store, which AMD processors run slowly.
+            store(minima, g, smaller(load(estimates, first + g), load(minima, g)) + 0.0)
     # Positive floats order as their bits do, which makes bisection blind to skew.
     cut = 0x7F800000
     for bit in range(30, 15, -1):
@@ -118,6 +140,7 @@ def _evaluate(
     kept = 0
     for c in range(count):
         pick = work.picks[c]
+        start_fetching(probe.X, work.picks[min(c + 2, count - 1)], norm.width)
         exact = distance(probe.query, probe.X[pick], norm)
         work.keys[kept] = key_of(exact, c)
         kept += comes_first(exact, probe.block_rows[pick], distances[-1], rows[-1])
@@ -146,7 +169,7 @@ def _select(
     # The most promising rows go first: they tighten the limit for the others. Widening the cut by
     # the estimates' own noise usually leaves no others.
     high = _first_cut(estimates, len(rows), scratch.minima)
-    high = np.float32(high * 1.002 + 3 * _limit(probe, 0.0, norm))
+    high = np.float32(high + probe.bound.power * 0.004 * high + 2 * _limit(probe, 0.0, norm))
     evaluated = 0
     while low < limit:
         at = 0
@@ -160,28 +183,29 @@ def _select(
 
 @inline
 def _sum_widths(
-    probe: Probe, p: float, widths: np.ndarray, picks: np.ndarray, count: int, sums: np.ndarray
+    probe: Probe, p: float, first: int, last: int, picks: np.ndarray, sums: np.ndarray
 ) -> None:
-    """sums[w, c] becomes candidate c's sum of powers at the w-th width."""
-    query = probe.query
-    for c in range(count):
-        row, j = probe.X[picks[c]], np.uint64(widths[0])
-        power_sum = quick_power_sum(query, row, p, widths[0])
-        for w in range(len(widths)):
-            while j < np.uint64(widths[w]):
-                power_sum = add_term(power_sum, query[j] - row[j], p)
-                j += np.uint64(1)
-            sums[w, c] = power_sum
+    """sums[w - first, c] becomes candidate c's sum of powers over w features, up to ``last``."""
+    query, rest = probe.query, probe.query[first:last]
+    for c in range(len(picks)):
+        row = probe.X[picks[c]]
+        power_sum, later = quick_power_sum(query, row, p, first), row[first:last]
+        sums[0, c] = power_sum
+        for j in range(len(rest)):
+            power_sum = add_term(power_sum, rest[j] - later[j], p)
+            sums[j + 1, c] = power_sum
 
 
 @routine
 def _admit_sums(probe: Probe, norm: Norm, sums: np.ndarray, most: float, scratch: Scratch) -> int:
     """Make keys of the candidates whose sums are at most ``most``. Returns how many."""
     keys, kept_sums, roots = scratch.work.keys, scratch.sums[-1], scratch.sums[-2]
-    kept = 0
+    passed = np.uint64(0)
     for c in range(len(sums)):
-        keys[kept], kept_sums[kept] = c, sums[c]
-        kept += sums[c] <= most
+        power_sum = sums[c]
+        keys[passed], kept_sums[passed] = c, power_sum
+        passed += np.uint64(power_sum <= most)
+    kept = int(np.int64(passed))
     if norm.p == 2.0:
         for i in range(0, kept, DOUBLES):
             store(roots, i, square_root(load(kept_sums, i)))
@@ -221,65 +245,56 @@ def _select_between(
         count, at = _gather(
             estimates, at, np.float32(-np.inf), limit, work.picks, len(work.picks) - RUN - DOUBLES
         )
-        _sum_widths(probe, p, widths, work.picks, count, scratch.sums)
+        _sum_widths(probe, p, widths[0], widths[-1], work.picks[:count], scratch.sums)
         kept = 0
         for w in range(len(widths)):
-            norm, sums = Norm(p, widths[w], False), scratch.sums[w, :count]
+            norm, sums = Norm(p, widths[w], False), scratch.sums[widths[w] - widths[0], :count]
             reach = min(farthest, distances[first + w, q, -1])
             if kept >= depth:
                 # The last width's neighbours are a full list at this one too, and a tight one.
-                worst = 0.0
+                worst = bits_of(power_sum_above(0.0, norm))
                 for i in range(depth):
-                    worst = max(worst, sums[position_of(work.ordered[i])])
-                reach = min(reach, root(max(worst, power_sum_above(0.0, norm)), norm))
+                    worst = max(worst, bits_of(sums[position_of(work.ordered[i])]))
+                reach = min(reach, root(from_bits(worst), norm))
             kept = _admit_sums(probe, norm, sums, power_sum_above(reach, norm), scratch)
             admit(work, kept, probe.block_rows, distances[first + w, q], rows[first + w, q])
 
 
 class Stage(NamedTuple):
-    """A pass and the lists it serves: those of ``norm``, and of narrower ``widths`` before it."""
+    """The lists that one pass serves: that of ``norm``, and those of narrower ``widths``."""
 
-    job: Pass
     norm: Norm
     widths: np.ndarray
     setting: int
-    """The position of ``norm`` among the lists."""
-
-
-class Block(NamedTuple):
-    X: np.ndarray
-    rows: np.ndarray
-    packed: Packed
-    scale: float
+    """The position of ``norm`` among the lists. Those of ``widths`` come just before it."""
+    plane: int
+    earlier_plane: int
 
 
 @kernel
 def refine(
     stage: Stage,
-    block: Block,
-    queries: np.ndarray,
-    packed: Packed,
+    bound: Bound,
+    block: tuple[np.ndarray, np.ndarray],
+    queries: tuple[np.ndarray, np.ndarray, int],
     planes: np.ndarray,
     scratch: Scratch,
     lists: Lists,
-    first: int,
 ) -> int:
-    """Update the lists of a tile of queries, from ``first`` on, after a pass.
+    """Update lists from a finished pass. Returns the number of rows evaluated.
 
-    Returns the number of rows evaluated.
+    ``block`` is coordinates and row numbers. ``queries`` is a tile's coordinates, their slacks,
+    and the position of the first in ``lists``.
     """
-    distances, rows = lists
-    job, last, evaluated = stage.job, stage.setting, 0
-    for i in range(len(queries)):
-        length = np.sqrt(query_square(packed, i, np.int64(0), job.end))
-        probe = Probe(queries[i], block.X, block.rows, job, block.scale, length)
-        estimates, q = planes[job.plane, i], first + i
-        for padding in range(len(block.X), len(estimates)):
+    (X, block_rows), (Q, slacks, first), last, evaluated = block, queries, stage.setting, 0
+    for i in range(len(Q)):
+        probe, q = Probe(Q[i], X, block_rows, bound, slacks[i]), first + i
+        estimates = planes[stage.plane, i]
+        for padding in range(len(X), len(estimates)):
             estimates[padding] = np.nan
-        evaluated += _select(
-            probe, stage.norm, estimates, scratch, distances[last, q], rows[last, q]
-        )
+        distances, rows = lists.distances[last, q], lists.rows[last, q]
+        evaluated += _select(probe, stage.norm, estimates, scratch, distances, rows)
         if len(stage.widths):
-            earlier = planes[job.source, i]
+            earlier = planes[stage.earlier_plane, i]
             _select_between(probe, stage.norm.p, stage.widths, earlier, scratch, lists, (last, q))
     return evaluated

@@ -6,7 +6,7 @@ import numpy as np
 
 from knnsweep.kernels.jit import kernel
 from knnsweep.kernels.lists import insert
-from knnsweep.kernels.minkowski import Norm, distance
+from knnsweep.kernels.minkowski import Norm, distance, start_fetching
 
 
 class Tagged(NamedTuple):
@@ -22,23 +22,24 @@ def rerank(
     block: Tagged,
     block_rows: np.ndarray,
     proposed: np.ndarray,
-    spans: np.ndarray,
+    stretches: np.ndarray,
     norm: Norm,
     distances: np.ndarray,
     rows: np.ndarray,
 ) -> None:
     """Fill empty lists (queries, depth).
 
-    Query i's candidates are ``proposed[start:stop]`` for each (start, stop) in ``spans[i]``:
+    Query i's candidates are ``proposed[start:stop]`` for each (start, stop) in ``stretches[i]``:
     positions in the block, which may repeat.
     """
     last_seen_by = np.full(len(block_rows), -1, np.int32)
-    repeats = spans.shape[1] > 1
-    for i in range(len(spans)):
+    repeats = stretches.shape[1] > 1
+    for i in range(len(stretches)):
         held = 0
-        for span in range(spans.shape[1]):
-            for at in range(spans[i, span, 0], spans[i, span, 1]):
+        for stretch in range(stretches.shape[1]):
+            for at in range(stretches[i, stretch, 0], stretches[i, stretch, 1]):
                 pick = proposed[at]
+                start_fetching(block.X, proposed[min(at + 4, len(proposed) - 1)], norm.width)
                 if repeats:
                     if last_seen_by[pick] == i:
                         continue

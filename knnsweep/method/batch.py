@@ -75,10 +75,11 @@ class Scope(NamedTuple):
 
     @classmethod
     def of(cls, splits: Sequence[Split], n_train: int) -> "Scope":
+        """``splits`` are ascending, so what the first and last share, all do."""
         first, smallest = splits[0].holdout, min(split.size for split in splits)
         if first == splits[-1].holdout:
             return cls(splits[-1], first.kind == "loo", splits[-1].size, smallest / splits[-1].size)
-        if first.kind != "inner" and all(s.holdout.tagging == first.tagging for s in splits):
+        if first.kind != "inner" and first.tagging == splits[-1].holdout.tagging:
             share = min(split.size / split.holdout.n_pool for split in splits)
             return cls(None, first.tagging is not None, n_train, share)
         return cls(None, False, n_train, smallest / n_train)

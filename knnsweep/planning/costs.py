@@ -6,27 +6,32 @@ from typing import NamedTuple
 from knnsweep.kernels import estimates
 from knnsweep.kernels.minkowski import Norm
 from knnsweep.method.batch import Batch, Scope
-from knnsweep.method.search.stages import plan_stages
-from knnsweep.method.spaces import Space, tile_rows
+from knnsweep.method.search import subspace
+from knnsweep.method.search.pruned import quickest_kind
+from knnsweep.method.search.stages import plan_rounds
+from knnsweep.method.spaces import FAN_IN, Space, count_segments, tile_rows
 from knnsweep.method.steps.pca import PCA, WidePCA
 from knnsweep.method.steps.scaling import FillGaps, Scale
+from knnsweep.planning.problem import Problem
 
 NANOSECOND = 1e-9
 MEGABYTE = 2**20
 
 # Nanoseconds for one feature of one pair, on one AVX2 core.
 _ESTIMATE = {
-    estimates.PRODUCT: 0.025,
-    estimates.SQUARE: 0.04,
+    estimates.SQUARE: 0.03,
     estimates.ABSOLUTE: 0.045,
     estimates.LARGEST: 0.045,
     estimates.WHOLE: 0.15,
     estimates.FRACTIONAL: 0.5,
-    estimates.SEVERAL: 0.25,
+    estimates.SEVERAL: 0.3,
     estimates.READY: 0.0,
 }
+_INTEGER_ESTIMATE = {"words": 0.015, "bytes": 0.008}
 _EXACT_TERM, _FRACTIONAL_TERM, _IMAGE_PIXEL, _CUSTOM_TERM = 0.2, 15.0, 15.0, 1.0
 _SCAN_PAIR, _LIST_ENTRY, _PYTHON_STEP = 0.3, 25.0, 500_000.0
+_CHUNK, _RANKED_ROW = 300_000.0, 150.0
+_SUBSPACE_FEATURE = 3.5
 _BUFFERS = 48 * MEGABYTE
 
 
@@ -38,11 +43,18 @@ class Storage(NamedTuple):
     itemsize: int
     in_memory: bool
     overhead_bytes: int = 0
+    shared_bytes: int = 0
+    """What every worker holds: labels, folds, and features that are not read from a store."""
+    decodes: int = 1
+    """How often one pass decodes each chunk. Above 1 where a chunk's rows do not fit in memory."""
+    chunks_per_row: float = 0.0
 
     @property
     def read_nanoseconds(self) -> float:
         """For one row."""
-        return self.n_features * (0.3 if self.in_memory else self.itemsize * 1.0)
+        if self.in_memory:
+            return self.n_features * 0.3
+        return self.decodes * (self.n_features * self.itemsize + self.chunks_per_row * _CHUNK)
 
 
 class Demand(NamedTuple):
@@ -63,6 +75,8 @@ class Cost(NamedTuple):
     """Seconds for each row of the set that the queries come from."""
     fixed_bytes: int
     bytes_per_row: float
+    list_bytes_per_row: float
+    """The part of ``bytes_per_row`` that a shard returns."""
 
 
 def _term(p: float) -> float:
@@ -72,9 +86,10 @@ def _term(p: float) -> float:
 def _pruned_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
     norms = tuple(Norm(s.p, s.width, False) for s in batch.settings[: batch.n_lists])
     total = len(norms) * depth * _LIST_ENTRY
-    for stage in plan_stages(norms, True):
-        job = stage.job
-        total += n_rows * (_SCAN_PAIR + (job.end - job.begin) * _ESTIMATE[job.form])
+    for round_ in plan_rounds(norms):
+        job, stage, _ = round_
+        per_feature = _INTEGER_ESTIMATE.get(quickest_kind(round_), _ESTIMATE[job.form])
+        total += n_rows * (_SCAN_PAIR + (job.end - job.begin) * per_feature)
         total += 1.5 * depth * job.end * _term(job.p) * (3 if len(stage.widths) else 1)
     return total
 
@@ -124,6 +139,20 @@ def fit_seconds(space: Space, storage: Storage) -> float:
     return total * NANOSECOND
 
 
+def label_bytes(problem: Problem) -> int:
+    """Of the targets, and of a fold number for each row and each way of drawing folds."""
+    taggings = {holdout.tagging for holdout in problem.holdouts} - {None}
+    per_target = 4 if problem.classes else 8 * problem.n_targets
+    return (problem.n_train + problem.n_test) * per_target + 4 * len(taggings) * problem.n_train
+
+
+def fitted_bytes(space: Space) -> int:
+    """Of a finished fit, which a worker keeps for the next job."""
+    rows = space.fitted_on.size if space.fitted_on else 0
+    sizes = zip(space.steps, space.widths, strict=True)
+    return sum(8 * w * (min(w, rows) if isinstance(s, PCA | WidePCA) else 4) for s, w in sizes)
+
+
 def fit_bytes(space: Space, storage: Storage) -> int:
     """The peak of a fit: a few copies of a tile, and PCA's matrices."""
     if space.fitted_on is None:
@@ -132,7 +161,8 @@ def fit_bytes(space: Space, storage: Storage) -> int:
     peak = 8 * rows * storage.n_features * (4 + len(space.steps))
     for step, width in zip(space.steps, space.widths, strict=True):
         if isinstance(step, PCA | WidePCA):
-            peak += 8 * 6 * width * min(width, space.fitted_on.size)
+            merged = min(FAN_IN, count_segments(space, storage.n_features))
+            peak += 8 * (5 + merged) * width * min(width, space.fitted_on.size)
     return peak
 
 
@@ -165,6 +195,8 @@ def batch_cost(
         per_query = _plain_nanoseconds(batch, scope.n_rows)
     else:
         per_query = _pruned_nanoseconds(batch, scope.n_rows, depth) * (2 if search == "lsh" else 1)
+    if search == "exact" and subspace.may_pay(scope.n_rows, n_rows, batch.width, depth):
+        per_training_row += _SUBSPACE_FEATURE * batch.width
     if batch.measure.hashes:
         per_training_row += math.prod(batch.measure.hashes) * (10 + 0.06 * batch.width)
     per_list = demand.nanoseconds_per_list + 3 * wanted
@@ -180,16 +212,17 @@ def batch_cost(
     ranked = sum(
         not split.is_whole for split in {s.holdout: s for s in batch.splits[::-1]}.values()
     )
+    preparing += ranked * storage.n_train * _RANKED_ROW * NANOSECOND
     fixed = _BUFFERS + storage.overhead_bytes + fit_bytes(batch.space, storage)
     fixed += min(block_rows, scope.n_rows) * bytes_per_block_row(batch, storage)
     fixed += storage.n_train * (8 + (48 + 4 * ranked if ranked else 0))
     fixed += 2 * len(batch.searches) * demand.bytes_per_search
     fixed += 0 if streamed else 48 * 12 * batch.n_lists * depth
     per_row_bytes = 8.0 * storage.n_features + 64 + len(batch.searches) * demand.bytes_per_answer
+    listed = share_asked * 12 * batch.n_lists * depth
     if streamed:
-        held = 12 * batch.n_lists * depth + 8 * storage.n_features + 16 * batch.width
-        per_row_bytes += share_asked * held
-    return Cost(preparing, per_row, fixed, per_row_bytes)
+        per_row_bytes += listed + share_asked * (8 * storage.n_features + 16 * batch.width)
+    return Cost(preparing, per_row, fixed, per_row_bytes, listed)
 
 
 def show_bytes(count: float) -> str:

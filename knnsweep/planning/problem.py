@@ -18,7 +18,7 @@ class Problem:
     """0 without a test set."""
     n_features: int
     classes: tuple[Any, ...]
-    """Sorted labels of the training and test rows. Empty for regression."""
+    """The sorted training labels, then any that only test rows have. Empty for regression."""
     n_targets: int
     holdouts: tuple[Holdout, ...]
     n_train_classes: int = 0

@@ -1,7 +1,7 @@
 """One search's training rows, streamed block by block through running lists."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from knnsweep.kernels.lists import Lists, empty_lists
 from knnsweep.kernels.minkowski import Norm
 from knnsweep.kernels.reranking import Tagged
 from knnsweep.method.batch import Batch, Scope
+from knnsweep.method.memo import Memo
 from knnsweep.method.reading import RowNumbers, as_array, take
 from knnsweep.method.search.geometry import Angular, Bilinear, Custom, Geometry, Minkowski
 from knnsweep.method.search.hashed import SAMPLE_ROWS, HashedIndex, Hashing
 from knnsweep.method.search.plain import UNTAGGED_QUERY, Block, Index, spans
-from knnsweep.method.search.pruned import PrunedIndex
+from knnsweep.method.search.pruned import Experience, PrunedIndex
 from knnsweep.method.search.tree import TreeIndex
 from knnsweep.method.spaces import Fitted
 from knnsweep.method.steps.similarity import Similarity
@@ -35,7 +36,7 @@ def make_geometry(batch: Batch, fitted: Fitted) -> Geometry:
 
 
 class Finder:
-    """Searches the rows of a batch's scope. A lone block is prepared once and kept."""
+    """Searches the rows of a batch's scope. A lone block stays prepared, as do a fitted model's."""
 
     def __init__(self, batch: Batch, training: Training, fitted: Fitted, block_rows: int) -> None:
         self.batch, self.training, self.fitted = batch, training, fitted
@@ -47,18 +48,22 @@ class Finder:
         if self.scope.only is not None:
             self.rows = splits.rows(self.scope.only)
         self.pieces = list(spans(len(self.rows), block_rows))
+        self.experience = Experience(len(self.rows))
+        is_asked_again = training.finders.capacity > 0 and training.reader.in_memory
+        kept = len(self.pieces) if is_asked_again or len(self.pieces) == 1 else 0
+        self._blocks, self._indexes, self._hashings = Memo(kept), Memo(kept), Memo(1)
 
     def nearest(
         self, Q: np.ndarray, query_rows: np.ndarray, depth: int, shard: tuple[int, int] = (0, 1)
     ) -> Lists:
         """Lists for queries in the space's coordinates, from one of several shards of the rows."""
         queries = Tagged(self.geometry.queries(Q), self.query_tags(query_rows))
+        self.experience.n_queries = len(Q)
         lists = empty_lists(self.geometry.n_settings, len(Q), depth)
         first, last = (len(self.pieces) * end // shard[1] for end in (shard[0], shard[0] + 1))
         for piece in self.pieces[first:last] if len(Q) else ():
             self.training.check_running()
-            index = self._lone_index if len(self.pieces) == 1 else self._index(self._read(piece))
-            index.search(queries, lists)
+            self._indexes.get(piece.start, partial(self._index, piece)).search(queries, lists)
         if self.batch.settings[0].p < 1 and np.isinf(lists.distances[lists.rows >= 0]).any():
             raise FitError(
                 f"At p={self.batch.settings[0].p}, distances overflow float64. Use a larger p."
@@ -69,12 +74,13 @@ class Finder:
         """In the space's coordinates."""
         for piece in self.pieces:
             self.training.check_running()
-            yield self._lone_block if len(self.pieces) == 1 else self._read(piece)
+            yield self._block(piece)
 
     def coordinates(self, rows: np.ndarray) -> np.ndarray:
         """Of ascending rows within the scope."""
         if len(self.pieces) == 1:
-            return self._lone_block.X.take(self._lone_block.rows.searchsorted(rows), axis=0)
+            block = self._block(self.pieces[0])
+            return block.X.take(block.rows.searchsorted(rows), axis=0)
         return self.fitted.apply(take(self.training.reader, rows), self.width)
 
     def query_tags(self, query_rows: np.ndarray) -> np.ndarray:
@@ -82,28 +88,25 @@ class Finder:
             return np.full(len(query_rows), UNTAGGED_QUERY, np.int32)
         return self.tags[query_rows]
 
+    def _block(self, piece: slice) -> Block:
+        return self._blocks.get(piece.start, partial(self._read, piece))
+
     def _read(self, piece: slice) -> Block:
         rows = as_array(self.rows[piece])
         X = self.fitted.apply(take(self.training.reader, rows), self.width)
         return Block(rows, X, np.zeros_like(rows) if self.tags is None else self.tags[rows])
 
-    def _index(self, block: Block) -> Index:
-        block, search = block._replace(X=self.geometry.rows(block.X)), self.batch.measure.search
+    def _index(self, piece: slice) -> Index:
+        block, search = self._block(piece), self.batch.measure.search
+        block = block._replace(X=self.geometry.rows(block.X))
         if search == "brute" or not self.geometry.norms:
             return Index(block, self.geometry)
         if search == "lsh":
-            return HashedIndex(block, self.geometry, self._hashing)
-        return (TreeIndex if search == "kdtree" else PrunedIndex)(block, self.geometry)
+            return HashedIndex(block, self.geometry, self._hashings.get(None, self._hashing))
+        if search == "kdtree":
+            return TreeIndex(block, self.geometry)
+        return PrunedIndex(block, self.geometry, self.experience)
 
-    @cached_property
-    def _lone_block(self) -> Block:
-        return self._read(self.pieces[0])
-
-    @cached_property
-    def _lone_index(self) -> Index:
-        return self._index(self._lone_block)
-
-    @cached_property
     def _hashing(self) -> Hashing:
         assert self.batch.measure.hashes is not None
         rows = as_array(self.rows[:: -(-len(self.rows) // SAMPLE_ROWS)])

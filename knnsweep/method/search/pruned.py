@@ -1,31 +1,44 @@
-"""Exact Minkowski search that evaluates only the rows float32 estimates cannot rule out."""
+"""Exact Minkowski search that evaluates only the rows that estimates cannot rule out."""
+
+from functools import cache
 
 import numpy as np
 
-from knnsweep.kernels import pruning
-from knnsweep.kernels.estimates import GROUP, POWERS_PER_PASS, SEVERAL, Packed, estimate, pack
-from knnsweep.kernels.lanes import DOUBLES, SINGLES
+from knnsweep.kernels.estimates import GROUP, POWERS_PER_PASS, READY, SEVERAL, Packed
+from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
 from knnsweep.kernels.lists import Lists, make_candidates
-from knnsweep.kernels.pruning import RUN, Scratch, Stage, refine
+from knnsweep.kernels.pruning import RUN, Scratch, refine
 from knnsweep.kernels.reranking import Tagged
+from knnsweep.method.search import subspace
 from knnsweep.method.search.geometry import Geometry
-from knnsweep.method.search.plain import UNTAGGED_QUERY, Block, Index
-from knnsweep.method.search.stages import plan_stages
+from knnsweep.method.search.plain import Block, Index
+from knnsweep.method.search.sketches import Bytes, Floats, Frame, Sketch, Words, shifted
+from knnsweep.method.search.stages import Round, plan_rounds
 
-_SAMPLE = 33
 PLANE_BYTES = 2**22
+# For each kind of sketch, the next more exact one, and the share of the rows that may get past it
+# before that one would be quicker.
+_FALLBACKS = {
+    "subspace": ("words", 1 / 50),
+    "words": ("floats", 1 / 40),
+    "bytes": ("floats", 1 / 16),
+}
+_QUICKEST = {1.0: "bytes", 2.0: "words"}
 
 
-def _frame(X: np.ndarray) -> tuple[np.ndarray, float]:
-    """A centre and a power of two that bring a typical row's largest coordinate into [2, 4).
+class Experience:
+    """What the blocks of one search pass on to each other: which kinds of sketch work here."""
 
-    Medians of a sample, so that outliers do not decide them. They affect speed, never results.
-    """
-    sample = np.sort(X[:: max(1, len(X) // _SAMPLE)].astype(np.float64), axis=0)
-    centre = sample[len(sample) // 2]
-    radii = np.sort(np.abs(X[:: max(1, len(X) // _SAMPLE)] - centre).max(axis=1))
-    radius = radii[len(radii) // 2] or radii[-1]
-    return centre, 2.0 ** int(np.clip(2 - np.frexp(radius)[1], -1000, 1000))
+    def __init__(self, n_rows: int = 0, n_queries: int = 0) -> None:
+        """The sizes of the whole search."""
+        self.n_rows, self.n_queries = n_rows, n_queries
+        self.kinds: dict[int, str] = {}
+        self.basis: np.ndarray | None = None
+
+
+def quickest_kind(round_: Round) -> str:
+    norm = round_.stage.norm
+    return _QUICKEST.get(norm.p, "floats") if round_.alone and norm.width >= 6 else "floats"
 
 
 def _odd_multiple(length: int, unit: int) -> int:
@@ -34,54 +47,87 @@ def _odd_multiple(length: int, unit: int) -> int:
 
 
 class PrunedIndex(Index):
-    def __init__(self, block: Block, geometry: Geometry) -> None:
+    """Starts with the cheapest estimates, and turns to finer ones if too many rows get past."""
+
+    def __init__(
+        self, block: Block, geometry: Geometry, experience: Experience | None = None
+    ) -> None:
         super().__init__(block, geometry)
+        self.rounds, self.experience = plan_rounds(geometry.norms), experience or Experience()
         self.width = max(norm.width for norm in geometry.norms)
-        self.centre, self.scale = _frame(block.X[:, : self.width])
-        packed = self._pack(Tagged(block.X, block.tags), SINGLES)
-        self.prepared = pruning.Block(block.X, block.rows, packed, self.scale)
-        self.stages = plan_stages(geometry.norms, True)
+        self._frames: dict[int, Frame] = {}
+        self._sketches: dict[tuple[str, int], Sketch] = {}
 
     def search(self, queries: Tagged, lists: Lists) -> None:
-        depth, n_rows = lists.rows.shape[2], len(self.block.rows)
+        depth, block = lists.rows.shape[2], (self.block.X, self.block.rows)
         planes, scratch = self._planes(len(queries.X)), self._scratch(depth)
-        tile = planes.shape[1]
-        packed, squares = self._pack(queries, GROUP), np.empty(tile, np.float32)
+        tile, kinds = planes.shape[1], self.experience.kinds
+
+        @cache
+        def packed_for(sketch: Sketch) -> tuple[Packed, np.ndarray]:
+            packed = sketch.pack(queries, GROUP)
+            return packed, sketch.slacks(queries.X, packed)
+
         for first in range(0, len(queries.X), tile):
             some, groups = (
                 slice(first, first + tile),
                 slice(first // GROUP, (first + tile) // GROUP),
             )
-            own, exact = Packed(packed.tiles[groups], packed.tags[some]), queries.X[some]
-            evaluated = 0
-            for stage in self.stages:
-                estimate(stage.job, self.prepared.packed, own, planes, squares)
-                evaluated += refine(stage, self.prepared, exact, own, planes, scratch, lists, first)
-            # Products cancel where neighbours are far closer than the centre is. It shows as
-            # many rows getting through, and differences then rule more of them out.
-            if evaluated > len(exact) * len(self.stages) * (4 * depth + n_rows / 50):
-                self.stages = plan_stages(self.geometry.norms, False)
+            for number, round_ in enumerate(self.rounds):
+                if number not in kinds:
+                    kinds[number] = self._first_kind(round_, depth)
+                sketch = self._sketch(kinds[number], round_)
+                packed, slacks = packed_for(sketch)
+                if round_.job.form != READY:
+                    own = Packed(packed.tiles[groups], packed.tags[some], packed.notes[some])
+                    sketch.estimate(round_.job, sketch.block, own, planes)
+                asked, bound = (queries.X[some], slacks[some], first), sketch.bound(round_.job)
+                evaluated = refine(round_.stage, bound, block, asked, planes, scratch, lists)
+                finer, share = _FALLBACKS.get(kinds[number], ("floats", 1))
+                if evaluated > len(asked[0]) * (4 * depth + 64 + 2 * share * len(block[1])):
+                    kinds[number] = finer
 
-    def _pack(self, rows: Tagged, per_tile: int) -> Packed:
-        tiles = np.empty((-(-len(rows.X) // per_tile), self.width, per_tile), np.float32)
-        pack(rows.X, self.centre, self.scale, tiles)
-        tags = np.full(len(tiles) * per_tile, UNTAGGED_QUERY, np.int32)
-        tags[: len(rows.tags)] = rows.tags
-        return Packed(tiles, tags)
+    def _first_kind(self, round_: Round, depth: int) -> str:
+        norm, experience = round_.stage.norm, self.experience
+        kind = quickest_kind(round_)
+        sizes = min(experience.n_rows, 8 * len(self.block.rows)), experience.n_queries
+        if kind == "words" and subspace.may_pay(*sizes, norm.width, depth):
+            frame, sample = self._frame(norm.width), subspace.sample_rows(self.block.X)
+            experience.basis = subspace.leading_directions(
+                shifted(sample, frame.centre, frame.scale)
+            )
+            return kind if experience.basis is None else "subspace"
+        return kind
+
+    def _sketch(self, kind: str, round_: Round) -> Sketch:
+        widest = self.width if kind == "floats" else round_.job.end
+        if (kind, widest) not in self._sketches:
+            rows, frame = Tagged(self.block.X, self.block.tags), self._frame(widest)
+            if kind == "subspace":
+                self._sketches[kind, widest] = Words(rows, frame, self.experience.basis)
+            else:
+                kinds = {"floats": Floats, "words": Words, "bytes": Bytes}
+                self._sketches[kind, widest] = kinds[kind](rows, frame)
+        return self._sketches[kind, widest]
+
+    def _frame(self, width: int) -> Frame:
+        if width not in self._frames:
+            self._frames[width] = Frame.of(self.block.X, width)
+        return self._frames[width]
 
     def _planes(self, n_queries: int) -> np.ndarray:
-        count = 1 + max(_planes_used(stage) for stage in self.stages)
+        jobs = [round_.job for round_ in self.rounds]
+        count = max(POWERS_PER_PASS if job.form == SEVERAL else job.plane + 1 for job in jobs)
         stride = _odd_multiple(len(self.block.rows), RUN)
-        groups = np.clip(PLANE_BYTES // (4 * count * stride * GROUP), 2, 32)
-        return np.empty((count, min(groups, -(-n_queries // GROUP)) * GROUP, stride), np.float32)
+        groups = min(max(PLANE_BYTES // (4 * count * stride * GROUP), 2), 32)
+        return aligned_empty(
+            (count, min(groups, -(-n_queries // GROUP)) * GROUP, stride), np.float32
+        )
 
     def _scratch(self, depth: int) -> Scratch:
         depth = min(depth, len(self.block.rows))
         room = _odd_multiple(max(8 * depth, 512) + 2 * RUN, DOUBLES)
-        between = max(len(stage.widths) for stage in self.stages)
-        minima = np.empty(_odd_multiple(max(4 * depth, 64), SINGLES), np.float32)
-        return Scratch(make_candidates(room), minima, np.empty((between + 2, room)))
-
-
-def _planes_used(stage: Stage) -> int:
-    return POWERS_PER_PASS - 1 if stage.job.form == SEVERAL else stage.job.plane
+        between = [own.stage.widths for own in self.rounds if len(own.stage.widths)]
+        span = max((widths[-1] - widths[0] + 1 for widths in between), default=0)
+        minima = aligned_empty((_odd_multiple(max(4 * depth, 64), SINGLES),), np.float32)
+        return Scratch(make_candidates(room), minima, np.empty((span + 2, room)))

@@ -1,0 +1,85 @@
+"""Rows in the compact forms that estimates read: float32, int16 or bytes, in transposed tiles.
+
+Each form first moves a row to the nearest point of a box or a ball. That can only bring two rows
+closer, so an estimate stays safe however wild an outlier is, and nothing overflows.
+"""
+
+import numpy as np
+
+from knnsweep.kernels.jit import inline, kernel
+
+_FLOAT_REACH = 2.0**40
+WORD_RADIUS = 23000.0
+"""Two rows within this radius have a squared distance that int32 holds."""
+
+
+@inline
+def _shift(row: np.ndarray, centre: np.ndarray, scale: float, line: np.ndarray) -> None:
+    for j in range(len(centre)):
+        line[j] = min(max((row[j] - centre[j]) * scale, -_FLOAT_REACH), _FLOAT_REACH)
+
+
+@inline
+def _transpose(line: np.ndarray, tiles: np.ndarray, r: int) -> None:
+    tile, lane = tiles[r // tiles.shape[2]], np.uint64(r % tiles.shape[2])
+    for j in range(len(line)):
+        tile[j, lane] = line[j]
+
+
+@kernel
+def shift_rows(X: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray) -> None:
+    """The float32 values that ``pack_floats`` packs, as plain rows."""
+    for r in range(len(X)):
+        _shift(X[r], centre, scale, out[r])
+
+
+@kernel
+def pack_floats(X: np.ndarray, centre: np.ndarray, scale: float, tiles: np.ndarray) -> None:
+    line = np.empty(len(centre), np.float32)
+    for r in range(len(tiles) * tiles.shape[2]):
+        _shift(X[min(r, len(X) - 1)], centre, scale, line)
+        _transpose(line, tiles, r)
+
+
+@kernel(fastmath={"reassoc"})
+def pack_words(
+    X: np.ndarray, centre: np.ndarray, scale: float, tiles: np.ndarray, squares: np.ndarray
+) -> None:
+    """Two int16 features in each int32 of ``tiles``, and each packed row's squared length."""
+    line, pairs = np.zeros(2 * tiles.shape[1], np.float32), np.empty(tiles.shape[1], np.int32)
+    words = pairs.view(np.int16)
+    # Rounding may lengthen a row by half the root of its width.
+    radius = WORD_RADIUS - 0.5 * np.sqrt(len(line))
+    for r in range(len(squares)):
+        _shift(X[min(r, len(X) - 1)], centre, scale, line)
+        square = 0.0
+        for j in range(len(line)):
+            square += np.float64(line[j]) * line[j]
+        shrink, packed_square = np.float32(min(1.0, radius / np.sqrt(square))), np.int32(0)
+        for j in range(len(line)):
+            word = np.int32(np.rint(line[j] * shrink))
+            words[j], packed_square = word, np.int32(packed_square + word * word)
+        squares[r] = packed_square
+        _transpose(pairs, tiles, r)
+
+
+@kernel(fastmath={"reassoc"})
+def pack_bytes(
+    X: np.ndarray, low: np.ndarray, scale: float, tiles: np.ndarray, residues: np.ndarray
+) -> None:
+    """Eight features in each int64 of ``tiles``, and how far rounding moved each row in all.
+
+    A tile of eight holds the even or the odd rows of sixteen, as ``interleaved`` wants them.
+    """
+    line, octets = np.zeros(8 * tiles.shape[1], np.float32), np.empty(tiles.shape[1], np.int64)
+    levels = octets.view(np.uint8)
+    for r in range(len(residues)):
+        _shift(X[min(r, len(X) - 1)], low, scale, line)
+        residue = np.float32(0)
+        for j in range(len(line)):
+            value = min(max(line[j], np.float32(0)), np.float32(255))
+            levels[j] = np.int32(np.rint(value))
+            residue += abs(value - np.rint(value))
+        residues[r] = residue
+        dealt = r - r % 16 + r % 2 * 8 + r % 16 // 2
+        _transpose(octets, tiles, dealt if tiles.shape[2] == 8 else r)

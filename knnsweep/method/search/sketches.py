@@ -1,0 +1,190 @@
+"""Compact copies of a block that estimates are read from, each with the bound that makes it safe.
+
+Below, u is float32's roundoff. Converting moves a row x by at most u * |x|. A row within d of a
+query q has |x| <= |q| + d, so every error is bounded through the query and d alone, however wild
+the block's other rows are.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from knnsweep.kernels import estimates, packing
+from knnsweep.kernels.estimates import GROUP, Packed, Pass
+from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
+from knnsweep.kernels.pruning import Bound
+from knnsweep.kernels.reranking import Tagged
+from knnsweep.method.search.plain import UNTAGGED_QUERY, spans
+from knnsweep.method.search.stages import least_difference
+
+U = 2.0**-24
+_SAMPLE_ROWS = 48
+
+
+class Frame(NamedTuple):
+    """Where typical rows lie. It is taken from a sample, and affects speed but never results."""
+
+    centre: np.ndarray
+    scale: float
+    """A power of two that brings a typical row's largest coordinate into [2, 4)."""
+    sample: np.ndarray
+    """Shifted and scaled."""
+
+    @classmethod
+    def of(cls, X: np.ndarray, width: int) -> "Frame":
+        sample = X[:: max(1, len(X) // _SAMPLE_ROWS), :width]
+        centre = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
+        radii = np.sort(np.abs(sample - centre).max(axis=1))
+        scale = 2.0 ** min(max(2 - math.frexp(radii[len(radii) // 2] or radii[-1])[1], -960), 960)
+        return cls(centre, scale, shifted(np.ascontiguousarray(sample), centre, scale))
+
+
+def shifted(X: np.ndarray, centre: np.ndarray, scale: float) -> np.ndarray:
+    out = np.empty((len(X), len(centre)), np.float32)
+    packing.shift_rows(X, centre, scale, out)
+    return out
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
+
+
+def _usual_most(sizes: np.ndarray) -> float:
+    """The largest of some sizes that is not an outlier's."""
+    ordered = np.sort(sizes)
+    return float(min(ordered[-1], 3 * ordered[len(ordered) * 7 // 8]) or ordered[-1] or 1.0)
+
+
+def _room(rows: Tagged, per_tile: int, length: int, tile_type: type, note_type: type) -> Packed:
+    """Tiles to be filled. Training rows come in whole sixteens, whatever a tile holds."""
+    unit = GROUP if per_tile == GROUP else SINGLES
+    tags = np.full(-(-len(rows.X) // unit) * unit, UNTAGGED_QUERY, np.int32)
+    tags[: len(rows.tags)] = rows.tags
+    tiles = aligned_empty((len(tags) // per_tile, length, per_tile), tile_type)
+    return Packed(tiles, tags, np.empty(len(tags), note_type))
+
+
+class Sketch:
+    """The first ``width`` coordinates of a block, packed."""
+
+    estimate: Callable[[Pass, Packed, Packed, np.ndarray], None]
+    rows_per_tile = SINGLES
+
+    def __init__(self, block: Tagged, frame: Frame) -> None:
+        self.frame, self.width = frame, len(frame.centre)
+        self.block = self.pack(block, self.rows_per_tile)
+
+    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+        raise NotImplementedError
+
+    def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
+        """For each query, what ``bound`` calls its slack."""
+        raise NotImplementedError
+
+    def bound(self, job: Pass) -> Bound:
+        raise NotImplementedError
+
+    def _query_lengths(self, Q: np.ndarray, zoom: float = 1.0) -> np.ndarray:
+        """The floor stands for values too small for float32."""
+        return _lengths(shifted(Q, self.frame.centre, self.frame.scale * zoom)) + 2.0**-80
+
+
+class Floats(Sketch):
+    """Serves every power and width."""
+
+    estimate = staticmethod(estimates.estimate_floats)
+
+    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+        packed = _room(rows, per_tile, self.width, np.float32, np.float32)
+        packing.pack_floats(rows.X, self.frame.centre, self.frame.scale, packed.tiles)
+        return packed
+
+    def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
+        return 2.1 * U * self._query_lengths(Q)
+
+    def bound(self, job: Pass) -> Bound:
+        width, p, stretch = job.end, job.p, self.frame.scale * (1 + 4 * U)
+        # A roundoff for each term and each pass, and a few for each step of a power.
+        factor = math.exp((2 * width + 160) * U)
+        if job.form == estimates.LARGEST:
+            return Bound(stretch, 1.0, 1.0, 0.0, factor)
+        if job.form == estimates.FRACTIONAL:
+            factor *= 1.005 * 2.0 ** (0.009 * p)
+        # Turns the slack's Euclidean length into its length under p.
+        spread = 2.0 ** min(max(1 / p - 0.5, 0.0) * math.log2(width), 1023.0)
+        floor = width * least_difference(p) ** p if spread < 2.0**1023 else math.inf
+        return Bound(stretch, spread, p, floor, factor)
+
+
+class Words(Sketch):
+    """Euclidean distances between rows rounded to int16, whose products are exact."""
+
+    estimate = staticmethod(estimates.estimate_words)
+
+    def __init__(self, block: Tagged, frame: Frame, basis: np.ndarray | None = None) -> None:
+        """With a near-orthonormal float32 ``basis``, only the part of a distance within it."""
+        self.basis, self.norm, self.error = basis, 1.0, U
+        if basis is not None:
+            wide, (n_features, kept) = basis.astype(np.float64), basis.shape
+            self.norm = math.sqrt(np.abs(wide.T @ wide).sum(axis=1).max())
+            # Each of the kept coordinates is a float32 sum over all the features.
+            self.error = self.norm * (math.expm1((n_features + 2) * U) * math.sqrt(kept) + 2 * U)
+        self.zoom = packing.WORD_RADIUS / (1.3 * _usual_most(_lengths(frame.sample)))
+        self.zoom = min(self.zoom, 2.0**60)
+        super().__init__(block, frame)
+
+    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+        X, centre, scale = rows.X, self.frame.centre, self.frame.scale * self.zoom
+        if self.basis is not None:
+            pieces = (X[some] for some in spans(len(X), 2**17 // self.width))
+            X = np.concatenate([shifted(own, centre, scale) @ self.basis for own in pieces])
+            centre, scale = np.zeros(X.shape[1]), 1.0
+        packed = _room(rows, per_tile, -(-len(centre) // 2), np.int32, np.int32)
+        packing.pack_words(X, centre, scale, packed.tiles, packed.notes)
+        return packed
+
+    def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
+        # Rounding moves each row by at most half the root of its width, and shrinking it into the
+        # ball by far less than a half.
+        rounding = math.sqrt(2 * packed.tiles.shape[1]) + 1
+        return 2.1 * self.error * self._query_lengths(Q, self.zoom) + rounding
+
+    def bound(self, job: Pass) -> Bound:
+        stretch = self.frame.scale * self.zoom * (self.norm + self.error + 4 * U)
+        return Bound(stretch, 1.0, 2.0, 0.0, 1 + 8 * U)
+
+
+class Bytes(Sketch):
+    """Manhattan distances between rows rounded to bytes.
+
+    By the triangle inequality, rounding adds at most the two rows' own residues.
+    """
+
+    estimate = staticmethod(estimates.estimate_bytes)
+    rows_per_tile = DOUBLES
+
+    def __init__(self, block: Tagged, frame: Frame) -> None:
+        sample = frame.sample.astype(np.float64) / frame.scale
+        reach = _usual_most(np.abs(sample).max(axis=1))
+        low, high = np.maximum(sample.min(axis=0), -reach), np.minimum(sample.max(axis=0), reach)
+        span = max(float((high - low).max()), 1e-290)
+        # Small whole numbers fit as they are, with no residue.
+        whole = span <= 255 and (sample == np.rint(sample)).all()
+        self.scale = 1.0 if whole else 230 / span
+        margins = (255 / self.scale - (high - low)) / 2
+        self.low = frame.centre + low - (np.floor(margins) if whole else margins)
+        super().__init__(block, frame)
+
+    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+        packed = _room(rows, per_tile, -(-self.width // 8), np.int64, np.float32)
+        packing.pack_bytes(rows.X, self.low, self.scale, packed.tiles, packed.notes)
+        return packed
+
+    def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
+        # Each value is off by up to 256 u before it is rounded, and a residue by u for each term.
+        return packed.notes[: len(Q)].astype(np.float64) + self.width * U * (1024 + self.width)
+
+    def bound(self, job: Pass) -> Bound:
+        return Bound(self.scale * (1 + 4 * U), 1.0, 1.0, 0.0, 1 + 8 * U)
