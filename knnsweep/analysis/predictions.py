@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from knnsweep.axes.table import AXES
+from knnsweep.analysis.settings import applying_axes
 from knnsweep.errors import InputError
 
 _KEEP = "Or sweep with keep='predictions'."
@@ -17,9 +17,11 @@ def was_scored(predictions: xr.DataArray) -> xr.DataArray:
     return predictions.notnull() & (predictions != "" if predictions.dtype.kind in "OUT" else True)
 
 
-def with_predictions(cell: xr.Dataset, score: str, data: Any, **arrays: Any) -> xr.Dataset:
+def with_predictions(
+    cell: xr.Dataset, score: str, data: Any, most_seconds: float | None = None, **arrays: Any
+) -> xr.Dataset:
     """``cell`` run again on ``data``, or else on the data that the result names."""
-    from knnsweep.api.sweeping import sweep
+    from knnsweep.api.sweeping import plan, sweep
     from knnsweep.datasets.loading import load
 
     settings = json.loads(cell.attrs.get("settings", "{}"))
@@ -36,8 +38,11 @@ def with_predictions(cell: xr.Dataset, score: str, data: Any, **arrays: Any) -> 
                 f"Pass the sweep's data as data= (for arrays: data=X, y=y, test=...). {_KEEP}"
             )
         data = load(**source)
-    axes = {str(name): value.item() for name, value in cell.coords.items() if name in AXES}
-    again = sweep(data, **arrays, **settings | {"keep": "predictions"}, **axes, progress=False)
+    settings |= {"keep": "predictions", "inner_cv": None}
+    settings |= arrays | applying_axes(cell, cell.attrs["task"])
+    if most_seconds is not None and 3600 * plan(data, **settings).core_hours > most_seconds:
+        raise InputError(f"Running this cell again would take over {most_seconds:g} s. {_KEEP}")
+    again = sweep(data, **settings, progress=False)
     if again.attrs["fingerprint"] != cell.attrs.get("fingerprint"):
         raise InputError(f"The data is not what this result was swept on. Pass that data. {_KEEP}")
     if "repeat" in cell.coords:

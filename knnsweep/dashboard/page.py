@@ -94,7 +94,10 @@ def _status(state: dict[str, Any]) -> str:
     silence = time.monotonic() - state["heard"]
     if silence > _SECONDS_OF_SILENCE:
         return f"{status}, no news for {format_time(silence)}"
-    return status if state["left"] is None else f"{status}, about {format_time(state['left'])} left"
+    left = state["left"]
+    if left is None:
+        return status
+    return f"{status}, about {f'{left:.0f} s' if left < 600 else format_time(left)} left"
 
 
 def _empty_curve(scale: Scale, label: str) -> tuple[Any, ColumnDataSource]:
@@ -104,6 +107,8 @@ def _empty_curve(scale: Scale, label: str) -> tuple[Any, ColumnDataSource]:
     )
     drawn = canvas(f"Best {label} at each {scale.name}", scale, label, width=460, height=300)
     if scale.kind != "words":
+        # Unseen, these span the axis, which would otherwise fit only the points there are so far.
+        drawn.vspan(x=[scale.positions[0], scale.positions[-1]], line_alpha=0)
         drawn.line("x", "score", source=source, color=COLOURS[0], line_width=2)
     size = 8 if len(scale.words) < 30 else 3
     dots = drawn.scatter("x", "score", source=source, color=COLOURS[0], size=size)

@@ -88,7 +88,7 @@ def scale_of(name: str, values: np.ndarray) -> Scale:
     ticks: list[tuple[float, str]] = []
     if len(values) <= _MOST_TICKS and np.diff(np.sort(places)).min() > (high - low) / 25:
         marked = np.ones_like(apart)
-    elif apart.any():
+    elif log or apart.any():
         ticks = [(tick, f"{tick:g}") for tick in _round_ticks(low, high, log)]
     ticks += [(float(positions[i]), words[i]) for i in np.flatnonzero(marked)]
     return Scale(name, "log" if log else "linear", positions.tolist(), words, sorted(ticks))
@@ -108,6 +108,10 @@ def _round_step(least: float) -> float:
 
 
 def _round_ticks(low: float, high: float, log: bool) -> list[float]:
+    if log and high - low <= 3:
+        decades = range(math.floor(low), math.ceil(high) + 1)
+        ticks = [factor * 10.0**decade for decade in decades for factor in (1, 2, 5)]
+        return [tick for tick in ticks if low - 1e-9 <= math.log10(tick) <= high + 1e-9]
     step = _round_step(max((high - low) / 8, 1.0 if log else 0.0))
     places = np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
     return (10**places if log else places).tolist()

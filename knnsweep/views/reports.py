@@ -104,10 +104,10 @@ def _mistakes(standings: Standings, winner: xr.Dataset) -> Block:
     title = "Confusion matrix" + (f", summed over {repeats} repeats" if repeats > 1 else "")
     if "confusion" in winner:
         return confusion_plot(winner["confusion"], title)
-    if "predictions" not in winner and _is_quick_to_rerun(winner):
+    if "predictions" not in winner and _is_small_and_local(winner):
         # The data may have moved or changed since the sweep, and the report must not need it.
         with suppress(KnnsweepError):
-            winner = with_predictions(winner, standings.kind.name, None)
+            winner = with_predictions(winner, standings.kind.name, None, _MOST_RERUN_SECONDS)
     if "predictions" not in winner:
         kept = "confusion" if classifying else "predictions"
         return f"Sweep with keep='{kept}' (--keep {kept}) to see its mistakes here."
@@ -116,12 +116,12 @@ def _mistakes(standings: Standings, winner: xr.Dataset) -> Block:
     return residual_plot(winner["predictions"], winner["truth"])
 
 
-def _is_quick_to_rerun(cell: xr.Dataset) -> bool:
+def _is_small_and_local(cell: xr.Dataset) -> bool:
     source = cell.attrs.get("source", "null")
-    if source == "null" or "://" in source or not {"n_test", "n_train", "seconds"} <= set(cell):
+    if source == "null" or "://" in source or not {"n_test", "n_train"} <= set(cell):
         return False
     pairs = (cell["n_test"].astype(float) * cell["n_train"]).sum()
-    return bool(pairs <= _MOST_RERUN_PAIRS and cell["seconds"].sum() <= _MOST_RERUN_SECONDS)
+    return bool(pairs <= _MOST_RERUN_PAIRS)
 
 
 def _close_up(standings: Standings, winner: xr.Dataset) -> Iterator[Block]:

@@ -43,6 +43,13 @@ def test_a_test_set_gets_the_exact_mcnemar_test(kept):
     assert "exact McNemar" in repr(outcome)
 
 
+def test_a_cell_is_run_again_without_the_axes_that_do_not_apply_to_it():
+    grid = {"k": 3, "metric": ["minkowski", "cosine"], "p": [1, 2]}
+    cells = {"metric": "minkowski", "p": 1}, {"metric": "cosine", "p": 1}
+    kept = ks.compare(sweep(**grid, keep="predictions"), *cells)
+    assert ks.compare(sweep(**grid), *cells, **ARRAYS) == kept
+
+
 def test_a_result_with_folds_can_be_compared_on_its_test_rows():
     outcome = ks.compare(sweep(cv=3), ONE, MANY, score="test_accuracy", **ARRAYS)
     assert outcome.p_value == pytest.approx(mcnemar_of_scikit_learn())

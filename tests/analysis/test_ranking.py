@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from scipy import stats
+from sklearn.datasets import make_classification
 
 import knnsweep as ks
 from tests.analysis.handmade import random_result, result_of
@@ -89,6 +90,13 @@ def test_folds_choose_and_the_test_rows_only_report(folded):
     assert "took no part in the choice, it scores 0.7" in notes(folded)
     assert ks.best(folded, "test_accuracy") == {"k": 9}
     assert "chosen on test rows" in notes(folded, score="test_accuracy")
+
+
+def test_the_test_score_of_a_real_sweep_has_its_binomial_error():
+    X, y = make_classification(200, 5, flip_y=0.3, random_state=0)
+    result = ks.sweep(X[:150], y[:150], test=(X[150:], y[150:]), cv=3, k=[1, 9])
+    table = ks.summary(result, "test_accuracy")
+    np.testing.assert_allclose(table.se**2, table.test_accuracy * (1 - table.test_accuracy) / 50)
 
 
 def test_the_nested_estimate_and_the_sweeps_own_notes_are_shown_with_the_rows(folded):

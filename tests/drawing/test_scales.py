@@ -30,6 +30,11 @@ def test_no_limit_is_a_word_past_the_end_of_the_numbers():
     assert scale_of("bandwidth", np.array([0, 1.0, 2.0])).ticks[0] == (0.0, "adaptive")
 
 
+def test_a_short_log_axis_is_ticked_along_its_whole_length():
+    scale = scale_of("bandwidth", np.geomspace(0.05, 3, 15))
+    assert [text for _, text in scale.ticks] == ["0.05", "0.1", "0.2", "0.5", "1", "2"]
+
+
 def test_a_long_run_of_steps_is_ticked_at_round_values():
     ticks = steps("k", np.arange(1, 31), most_ticks=10).ticks
     assert [text for _, text in ticks] == ["5", "10", "15", "20", "25", "30"]
