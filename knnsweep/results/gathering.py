@@ -9,7 +9,7 @@ from knnsweep.results.coverage import EVERYTHING, count_rows
 from knnsweep.results.folder import Folder
 from knnsweep.results.ledger import Ledger
 from knnsweep.results.parts import Lookup, Match, Part, read_parts
-from knnsweep.results.tally import Predicted, Tally
+from knnsweep.results.tally import UNASKED, Predicted, Tally
 
 # The same for every ballot and k of a search, whichever of them a part has.
 _PER_SEARCH = ("n_test", "seconds")
@@ -96,9 +96,10 @@ class Gathered:
             self._under_way[search] = rows, part, entry
 
     def _copy(self, part: Part, entries: np.ndarray, searches: np.ndarray) -> None:
-        unwanted = part.statistics - self._grid.statistics
+        # A job may return a statistic that its sweep did not ask for, and so did not keep whole.
+        wanted = (part.statistics & self._grid.statistics) | UNASKED
         for name, values in part.sums.items():
-            if name not in unwanted:
+            if name in wanted:
                 self._copy_sums(name, values[entries], searches, (part.ballots, part.ks))
         if "predictions" in self._grid.statistics:
             for entry, search in np.c_[entries, searches].tolist():

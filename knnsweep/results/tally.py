@@ -11,6 +11,8 @@ from knnsweep.axes.values import NO_LIMIT
 from knnsweep.planning.cells import Cells
 
 BEFORE_PCA = ("train_size", "per_class", "scale", "n_features", "select", "pca_solver")
+UNASKED = frozenset({"seconds", "distance_ties", "vote_ties", "recall"})
+"""What jobs return for any cell that it applies to, whatever the scores."""
 
 
 class Predicted(NamedTuple):
@@ -59,7 +61,7 @@ class Tally:
 
 
 def wanted_statistics(options: Options) -> tuple[str, ...]:
-    """What a cell must hold to be done. Jobs return ties and timings without being asked."""
+    """What a cell must hold to be done."""
     read = {name for score in options.scores for name in SCORES[score].statistics}
     return tuple(sorted({"n_test", *read, *options.keep}))
 

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import random
 import threading
 import time
 from pathlib import Path
@@ -121,6 +122,38 @@ def test_one_search_is_pieced_together_from_several_sweeps(store):
     xr.testing.assert_identical(open_results(store), whole)
     chosen = ["nested_accuracy", "nested_balanced_accuracy"]
     xr.testing.assert_equal(result.drop_vars(chosen), whole.sel(pca=2).drop_vars(chosen))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_history_of_sweeps_and_stops_gives_undisturbed_cells(store, seed):
+    draw, finished = random.Random(seed), []
+
+    def some(*values):
+        return tuple(draw.sample(values, draw.randint(1, 2)))
+
+    for _ in range(5):
+        scores = some("accuracy", "balanced_accuracy")
+        evaluation = {"cv": 2, "repeats": draw.randint(1, 2), "scores": scores}
+        evaluation["keep"] = some("confusion", "predictions")
+        axes = {"k": some(1, 2, 13), "p": some(1, 2), "tie_break": some("nearest", "random")}
+        most = draw.choice([None, None, 3, 7])
+        run(store, evaluation, draw.randint(0, 2), most, **axes)
+        finished += [(evaluation, axes)] * (most is None)
+    assert finished
+    for evaluation, axes in finished:
+        result, missing = run(store, evaluation, **axes)
+        assert missing == []
+        xr.testing.assert_identical(result, undisturbed(evaluation, **axes))
+
+
+def test_a_statistic_that_came_unasked_never_replaces_one_that_was_kept(store):
+    other = {"scores": ("balanced_accuracy",)}
+    first, _ = run(store, {"scores": ("accuracy", "balanced_accuracy")})
+    run(store, other, p=[2, 3])
+    # Parts are read in the order of their names, so put the second one last.
+    second = max(parts(store), key=lambda path: path.stat().st_mtime_ns)
+    second.rename(second.with_stem(second.stem.partition("-")[0] + "-z"))
+    xr.testing.assert_equal(run(store)[0].accuracy, first.accuracy)
 
 
 def test_an_unfinished_wider_sweep_hides_no_earlier_cell(store):
