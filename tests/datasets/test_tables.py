@@ -34,7 +34,7 @@ SAVED = {
     "all quoted": lambda it: csv(it, quoting=1),
     "padded": lambda it: csv(it).replace(",", " ,  "),
     "blank rows": lambda it: "\n" + csv(it).replace("\n", "\n\n,,,\n", 3),
-    "trailing separator": lambda it: csv(it, lineterminator=",\n"),
+    "trailing separator": lambda it: csv(it).replace("\n", ",\n"),
     "title": lambda it: "Birds seen in 2024, by ring\n\n" + csv(it),
     "padded title": lambda it: "Birds,,,\nExported,2024,,\n,,,\n" + csv(it),
     "comments": lambda it: "# birds\n# 24 rows\n" + csv(it),
