@@ -76,7 +76,13 @@ def _stopping_on_signals() -> Iterator[None]:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        from tqdm import tqdm
+
+        with tqdm.external_write_mode(file=sys.stderr):  # clears the progress bar's line
+            say(f"knnsweep: warning: {message}")
+
     with warnings.catch_warnings():
         warnings.simplefilter("default", SweepWarning)
-        warnings.showwarning = lambda message, *_, **__: say(f"knnsweep: warning: {message}")
+        warnings.showwarning = show
         yield
