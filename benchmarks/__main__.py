@@ -9,7 +9,7 @@ from pathlib import Path
 
 def main():
     choose_blas_kernels()
-    from benchmarks import breadth, methods, speed, system
+    from benchmarks import breadth, methods, scale, speed, system
     from benchmarks.table import HEADER, describe_machine
 
     groups = {
@@ -18,6 +18,7 @@ def main():
         "system": system.WORKLOADS,
         "methods": methods.WORKLOADS,
         "breadth": breadth.WORKLOADS,
+        "scale": scale.WORKLOADS,
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(

@@ -11,7 +11,7 @@ from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import Options
 from knnsweep.datasets.data import Data
 from knnsweep.errors import InputError
-from knnsweep.method.folds import Labelled, draw_folds, even_folds, holdouts_of_test_set
+from knnsweep.method.folds import Labelled, Taggings, draw_folds, even_folds, holdouts_of_test_set
 from knnsweep.method.reading import as_array
 from knnsweep.method.splits import Holdout, Split, Splits
 from knnsweep.planning.problem import Problem
@@ -67,13 +67,14 @@ def evaluation_of(
     n_train, n_test = len(labels.train), 0 if labels.test is None else len(labels.test)
     plain_folds = labels.groups is None and (options.cv is None or isinstance(options.cv, int))
     outline = outline and n_train > _OUTLINED_FROM and plain_folds and "per_class" not in grid.given
-    train = labels.train[:: n_train // _OUTLINED_FROM] if outline else labels.train
+    train = _sampled(labels.train) if outline else labels.train
     task = infer_task(train, grid, options)
     targets = encode_targets(train, labels.test, task)
     options = replace(options, task=task, scores=choose_scores(options, targets))
     groups, names = (None, ()) if labels.groups is None else number_values(labels.groups)
     if options.cv == "loo" and (n_train if groups is None else len(names)) < 2:
         raise InputError("cv='loo' needs at least two training rows, or two groups.")
+    taggings: Taggings
     if outline:
         folds, taggings = even_folds(options, n_train), {}
     else:
@@ -99,6 +100,11 @@ def evaluation_of(
         folds_are_random=groups is None and options.shuffle and not is_custom(options.cv),
     )
     return Evaluation(problem, targets, splits, groups)
+
+
+def _sampled(labels: np.ndarray) -> np.ndarray:
+    """At random, since a stride would miss whole classes of labels that cycle."""
+    return labels[np.random.default_rng(0).integers(len(labels), size=_OUTLINED_FROM)]
 
 
 def is_custom(cv: Any) -> bool:

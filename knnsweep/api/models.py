@@ -15,7 +15,7 @@ from knnsweep.api.targets import Targets
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import Options
 from knnsweep.datasets.rows import Rows
-from knnsweep.engine.graph import JobGraph
+from knnsweep.engine.graph import JobGraph, run_jobs
 from knnsweep.engine.runner import Runner
 from knnsweep.engine.tasks import Inputs
 from knnsweep.errors import FitError, InputError
@@ -52,7 +52,7 @@ class Model:
         if grid.dims:
             raise InputError(f"{grid.dims[0]} takes one value here. To try several, use sweep.")
         self.missing = options.missing or "error"
-        train = inspect(reader_of(rows), runner, self.missing, "training rows")
+        train = inspect(reader_of(rows, runner), runner, self.missing, "training rows")
         self.kept, (n_train, n_features) = train.kept, train.reader.shape
         values = np.empty(0, np.int32) if targets is None else train.without_dropped(targets.train)
         classes = () if targets is None else targets.classes
@@ -77,7 +77,7 @@ class Model:
         finders = Memo(2 if reused and rows.in_memory else 0)
         self.training = Training(train.reader, values, len(classes), splits, class_weights, finders)
         self.voting = voting_of(self.cells)
-        self.storage = storage_of(rows, n_train)
+        self.rows = rows
         self.fitted = self._fit(runner)
 
     @property
@@ -101,29 +101,31 @@ class Model:
         chunks: int | None = None,
     ) -> list[Any]:
         """The ending's results for consecutive ranges of the queries."""
-        if queries.shape[1] != self.storage.n_features:
+        if queries.shape[1] != self.rows.shape[1]:
             raise InputError(
                 f"The queries have {queries.shape[1]} features, "
-                f"but the training rows have {self.storage.n_features}."
+                f"but the training rows have {self.rows.shape[1]}."
             )
         if queries.shape[0] == 0:
             raise InputError("There are no queries: give at least one row.")
         # Every query is owed an answer, so none is dropped.
         missing = "mean" if self.missing == "mean" else "error"
-        reader = inspect(reader_of(queries), runner, missing, "queries").reader
+        reader = inspect(reader_of(queries, runner), runner, missing, "queries").reader
+        storage = storage_of(self.rows, self.training.splits.n_rows, runner, queries)
         jobs = cut_jobs(
             {(0, 0): [self.batch._replace(splits=(self._split(reader),))]},
             {"test": reader.shape[0]},
-            self.storage,
+            storage,
             demand,
             resources_of(runner, chunks),
         )
         inputs = Inputs(self.training, {"test": Questions(reader)}, ending)
-        graph = JobGraph(runner.share("inputs", inputs), self.storage)
-        graph.fits[self.batch.space] = self.fitted
-        results = dict.fromkeys(graph.add_job(job) for job in jobs)
-        runner.run(graph.tasks, list(results), results.__setitem__)
-        return [own for result in results.values() for own in result or ()]
+        found: dict[tuple[int, int], list[Any]] = {}
+        fits = {self.batch.space: runner.share("fit", self.fitted)}
+        run_jobs(
+            jobs, inputs, storage, runner, lambda job, own: found.update({job.part: own}), fits
+        )
+        return [own for job in jobs for own in found[job.part]]
 
     def neighbours(
         self, queries: Rows, k: int, runner: Runner, chunks: int | None = None
@@ -152,13 +154,12 @@ class Model:
         return split._replace(holdout=split.holdout._replace(n_queries=queries.shape[0]))
 
     def _fit(self, runner: Runner) -> Fitted:
-        if not self.batch.space.steps:
+        space = self.batch.space
+        if not space.steps:
             return Fitted()
-        graph = JobGraph(
-            runner.share("inputs", Inputs(self.training, {}, Listing(1))), self.storage
-        )
-        key, results = graph.add_fit(self.batch.space).key, dict[Any, Any]()
-        runner.run(graph.tasks, [key], results.__setitem__)
-        if isinstance(results[key], FitError):
-            raise results[key]
-        return results[key]
+        storage = storage_of(self.rows, self.training.splits.n_rows, runner)
+        graph = JobGraph(runner.share("inputs", Inputs(self.training, {}, Listing(1))), storage)
+        fitted = graph.run(runner, [], lambda *_: None, [space])[space]
+        if isinstance(fitted, FitError):
+            raise fitted
+        return fitted

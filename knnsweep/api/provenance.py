@@ -28,7 +28,7 @@ def fingerprint_of(sets: dict[str, Inspected], targets: Targets) -> str:
 
 def check_same_training(data: Data, task: str, missing: str, fingerprint: str) -> None:
     with running_near("scan", data.train) as runner:
-        rows = reader_of(data.train)
+        rows = reader_of(data.train, runner)
         train = inspecting.inspect(rows, runner, missing, "training rows", data.feature_names)
     targets = encode_targets(train.without_dropped(data.labels), None, task)
     found, swept = fingerprint_of({"train": train}, targets), fingerprint.split("-")[0]

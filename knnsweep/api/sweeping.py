@@ -1,9 +1,10 @@
 """``sweep`` and ``plan``."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import xarray as xr
+from dask.utils import parse_bytes
 
 from knnsweep.api.placing import find_client, running_on
 from knnsweep.api.sweeps import Sweep
@@ -92,12 +93,14 @@ def plan(
     chunks: int | None = None,
     progress: bool | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
     **settings: Any,
 ) -> Plan:
     """Say what ``sweep`` would do with the same arguments. It reads labels, but no features.
 
     The plan is of the whole grid, whatever a ``store`` holds already, and of data without gaps.
-    ``threads`` plans for a cluster of that many, in place of the client's or this machine's.
+    ``threads`` plans for a cluster of that many, in place of the client's or this machine's,
+    and ``memory``, such as ``"2GB"``, is what each of their tasks may use.
 
     Examples
     --------
@@ -117,4 +120,13 @@ def plan(
         runner = ClusterRunner(client, lambda: None)
     if threads is not None:
         runner.threads = values.read("threads", values.whole(), threads)
-    return run.plan(runner)
+    if memory is not None:
+        runner.task_bytes = values.read("memory", _byte_count, memory)
+    return run.plan(runner, store)
+
+
+def _byte_count(value: Any) -> int:
+    with suppress(ValueError, TypeError, AttributeError, OverflowError):
+        if (count := parse_bytes(value)) > 0:
+            return count
+    raise values.Rejected("a size such as '2GB', or a number of bytes.")

@@ -20,7 +20,7 @@ from knnsweep.axes.options import OPTIONS, read_options
 from knnsweep.datasets.data import Data
 from knnsweep.datasets.named import NAMED_SETS
 from knnsweep.engine.events import Event, Kind, Listener
-from knnsweep.engine.graph import JobGraph
+from knnsweep.engine.graph import run_jobs
 from knnsweep.engine.runner import Runner
 from knnsweep.engine.tasks import Inputs
 from knnsweep.errors import InputError, SweepWarning
@@ -29,7 +29,7 @@ from knnsweep.method.totals import Totals
 from knnsweep.method.training import Questions, Training
 from knnsweep.method.votes.tally import Voting
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import Demand
+from knnsweep.planning.costs import Demand, Storage, label_bytes
 from knnsweep.planning.jobs import Job, cut_jobs
 from knnsweep.planning.plans import Plan, describe_plan, headline_of
 from knnsweep.planning.sharing import Sharing
@@ -43,7 +43,7 @@ def inspect_data(data: Data, runner: Runner, missing: str) -> dict[str, Inspecte
     is_named = data.source is not None and data.source.get("source") in NAMED_SETS
     return {
         name: inspect(
-            reader_of(rows, is_named), runner, missing, _SET_NAMES[name], data.feature_names
+            reader_of(rows, runner, is_named), runner, missing, _SET_NAMES[name], data.feature_names
         )
         for name, rows in (("train", data.train), ("test", data.test))
         if rows is not None
@@ -52,7 +52,7 @@ def inspect_data(data: Data, runner: Runner, missing: str) -> dict[str, Inspecte
 
 def labels_of(data: Data, sets: Mapping[str, Inspected]) -> Labels:
     """Without those of dropped rows."""
-    labels = Labels(data.labels, data.test_labels, data.group_labels)
+    labels: tuple[Any, ...] = data.labels, data.test_labels, data.group_labels
     owners = zip(("train", "test", "train"), labels, strict=True)
     return Labels(
         *(sets[name].without_dropped(own) if name in sets else own for name, own in owners)
@@ -79,15 +79,12 @@ class Sweep:
         self._ledger: Ledger | None = None
         self._done = self._total = 0.0
 
-    def plan(self, runner: Runner) -> Plan:
+    def plan(self, runner: Runner, store: Any = None) -> Plan:
         cells = cells_of(self.grid, self._evaluation({}, outline=True).problem)
         searches = np.flatnonzero(cells.possible.any(axis=(2, 3)))
-        jobs = self._jobs(cells, {(0, 0): searches}, runner, has_gaps=False)
-        graph = JobGraph(None, storage_of(self.data.train, cells.problem.n_train))
-        for job in jobs:
-            graph.add_job(job)
-        counts = runner.threads, len(graph.tasks), result_bytes(cells)
-        return describe_plan(cells, jobs, graph.storage, *counts)
+        jobs = self._jobs(cells, {(0, 0): searches}, runner, False, store is not None)
+        storage = self._storage(cells, runner)
+        return describe_plan(cells, jobs, storage, runner.threads, result_bytes(cells))
 
     def run(self, runner: Runner, store: Any) -> xr.Dataset:
         if not self.data.train.in_memory and self.data.train.nbytes > 2**28:
@@ -99,7 +96,7 @@ class Sweep:
         provenance = provenance_of(self.data, sets, evaluation, self.grid)
         with _ledger_for(store, cells, provenance) as ledger:
             has_gaps = any(own.has_gaps for own in sets.values())
-            jobs = self._jobs(cells, ledger.missing(), runner, has_gaps)
+            jobs = self._jobs(cells, ledger.missing(), runner, has_gaps, store is not None)
             self._ledger, self._total = ledger, sum(job.seconds for job in jobs)
             self.announce("started", headline_of(cells))
             if jobs:
@@ -130,6 +127,7 @@ class Sweep:
         missing: Mapping[tuple[int, int], np.ndarray],
         runner: Runner,
         has_gaps: bool,
+        saving: bool,
     ) -> list[Job]:
         problem, voting, sharing = cells.problem, voting_of(cells), Sharing(cells, has_gaps)
         answers = len(cells.ballots) * len(cells.ks) * problem.n_targets
@@ -143,24 +141,24 @@ class Sweep:
         return cut_jobs(
             {part: sharing.batches(searches) for part, searches in missing.items()},
             {"train": problem.n_train, "test": problem.n_test},
-            storage_of(self.data.train, problem.n_train),
+            self._storage(cells, runner),
             demand,
-            resources_of(runner, self.chunks),
+            resources_of(runner, self.chunks, saving),
         )
 
-    def _compute(self, jobs: Sequence[Job], inputs: Inputs, runner: Runner, ledger: Ledger) -> None:
-        storage = storage_of(self.data.train, inputs.training.splits.n_rows)
-        graph = JobGraph(runner.share("inputs", inputs), storage)
-        seconds = {graph.add_job(job): job.seconds for job in jobs}
+    def _storage(self, cells: Cells, runner: Runner) -> Storage:
+        storage = storage_of(self.data.train, cells.problem.n_train, runner, self.data.test)
+        return storage._replace(shared_bytes=storage.shared_bytes + label_bytes(cells.problem))
 
-        def receive(key: Any, results: list[Totals]) -> None:
+    def _compute(self, jobs: Sequence[Job], inputs: Inputs, runner: Runner, ledger: Ledger) -> None:
+        def receive(job: Job, results: list[Totals]) -> None:
             for totals in results:
                 ledger.add(totals)
-            self._done += seconds[key]
+            self._done += job.seconds
             self.announce("progress")
 
         try:
-            runner.run(graph.tasks, seconds, receive)
+            run_jobs(jobs, inputs, self._storage(ledger.cells, runner), runner, receive)
         finally:
             inputs.training.abandoned = True
 

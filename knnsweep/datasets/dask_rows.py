@@ -29,6 +29,8 @@ class DaskRows(Rows):
         # A band of chunks is computed whole, next to its input, and then joined.
         band = max(array.chunks[0]) * prod(self.row_shape) * array.dtype.itemsize
         self.read_overhead_bytes = 3 * band
+        self.chunk_rows = max(1, *array.chunks[0])
+        self.chunks_per_row = array.npartitions / max(1, len(self))
 
     def _read(self, start: int, stop: int) -> np.ndarray:
         block = np.empty((stop - start, *self.row_shape), self.dtype)

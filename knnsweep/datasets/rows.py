@@ -25,10 +25,14 @@ class Rows(ABC):
         Whether pickling this carries the values, and not merely their address.
     read_overhead_bytes
         The memory one `read` may need beside the array it returns.
+    chunk_rows, chunks_per_row
+        The height of a stored chunk, and how many chunks there are for each row.
     """
 
     in_memory = False
     read_overhead_bytes = 0
+    chunk_rows = 1
+    chunks_per_row = 0.0
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         if len(shape) < 2:

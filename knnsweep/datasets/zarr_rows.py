@@ -33,6 +33,8 @@ class ZarrRows(Rows):
         self.in_memory = isinstance(store, MemoryStore)
         self.request_shape, cost = _request(array.shape, array.chunks, array.dtype.itemsize)
         self.read_overhead_bytes = _COPIES * cost
+        self.chunk_rows = min(array.chunks[0], max(1, len(self)))
+        self.chunks_per_row = array.nchunks / max(1, len(self))
 
     @property
     def block_rows(self) -> int:

@@ -1,31 +1,74 @@
 """Jobs as a dask graph."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
 
 from knnsweep.engine import tasks
-from knnsweep.method.spaces import Fitted, Space, count_segments, finish_fit
+from knnsweep.engine.runner import Runner
+from knnsweep.engine.tasks import Inputs
+from knnsweep.errors import FitError
+from knnsweep.method.spaces import Fitted, Space, count_segments, finish_fit, merge_tree
 from knnsweep.method.steps.step import MergeableStep
 from knnsweep.planning.costs import Storage
 from knnsweep.planning.jobs import Job, fits_apart
+from knnsweep.planning.waves import cut_waves
 
-_FAN_IN = 8
+
+def run_jobs(
+    jobs: Sequence[Job],
+    inputs: Inputs,
+    storage: Storage,
+    runner: Runner,
+    receive: Callable[[Job, list[Any]], None],
+    fits: Mapping[Space, Fitted] | None = None,
+) -> None:
+    """Hand each job's results to ``receive`` as it finishes. ``fits`` are those already made."""
+    shared, known = runner.share("inputs", inputs), dict[Space, Any](fits or {})
+    waves = cut_waves(jobs, storage, runner.threads)
+    last_use = {space: at for at, wave in enumerate(waves) for space in wave.spaces}
+    for at, wave in enumerate(waves):
+        graph = JobGraph(shared, storage, known)
+        kept = [space for space in wave.spaces if last_use[space] > at and space not in known]
+        for space, fitted in graph.run(runner, wave.jobs, receive, kept).items():
+            known[space] = runner.share("fit", fitted)
 
 
 class JobGraph:
     """``inputs`` is what a runner's ``share`` returned."""
 
-    def __init__(self, inputs: Any, storage: Storage) -> None:
+    def __init__(
+        self, inputs: Any, storage: Storage, fits: Mapping[Space, Any] | None = None
+    ) -> None:
         self.inputs, self.storage = inputs, storage
         self.tasks: dict[Any, Task] = {}
-        self.fits: dict[Space, Any] = {Space(): Fitted()}
+        self.fits: dict[Space, Any] = {Space(): Fitted(), **(fits or {})}
         """Fits that jobs are handed, as values or as tasks. A job makes any other itself."""
         # A cluster that still holds a key would answer with the old value, so none is used twice.
         self._token, self._counts = uuid4().hex, Counter[str]()
+
+    def run(
+        self,
+        runner: Runner,
+        jobs: Sequence[Job],
+        receive: Callable[[Job, list[Any]], None],
+        spaces: Sequence[Space] = (),
+    ) -> dict[Space, Fitted | FitError]:
+        """Run the jobs, and return the fits of ``spaces``."""
+        job_of = {self.add_job(job): job for job in jobs}
+        space_of, fits = {self.add_fit(space).key: space for space in spaces}, {}
+
+        def sort(key: Any, result: Any) -> None:
+            if key in space_of:
+                fits[space_of[key]] = result
+            else:
+                receive(job_of[key], result)
+
+        runner.run(self.tasks, [*job_of, *space_of], sort)
+        return fits
 
     def add_job(self, job: Job) -> Any:
         """Returns the key of the job's results."""
@@ -64,10 +107,7 @@ class JobGraph:
     def _merge_tree(
         self, name: str, parts: Sequence[TaskRef], merge: Callable[..., Any], *leading: Any
     ) -> TaskRef:
-        while len(parts) > 1:
-            groups = [parts[first : first + _FAN_IN] for first in range(0, len(parts), _FAN_IN)]
-            parts = [self._attempt(name, merge, *leading, *group) for group in groups]
-        return parts[0]
+        return merge_tree(parts, lambda group: self._attempt(name, merge, *leading, *group))
 
     def _attempt(self, name: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
         return self._add(name, tasks.or_failure, function, *arguments)

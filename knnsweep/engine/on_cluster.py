@@ -37,6 +37,7 @@ class ClusterRunner:
         self.threads = max(1, sum(worker["nthreads"] for worker in workers))
         # Only a plan is made before there are workers, and it should not refuse on their behalf.
         self.task_bytes = min(map(_task_bytes, workers), default=psutil.virtual_memory().total)
+        self.copies_per_thread = 1 / min((worker["nthreads"] for worker in workers), default=1)
 
     def share(self, name: str, value: Any) -> Any:
         # A task's result is computed again when its worker dies. Scattered data would be lost.

@@ -16,6 +16,8 @@ class Runner(Protocol):
     threads: int
     task_bytes: int
     """The memory that one task may use."""
+    copies_per_thread: float
+    """Of what is shared. A worker holds one copy for all its threads; this process needs none."""
 
     def share(self, name: str, value: Any) -> Any:
         """An argument that stands for ``value`` in any number of tasks, yet travels once."""
@@ -27,6 +29,8 @@ class Runner(Protocol):
 class LocalRunner:
     """dask's threaded scheduler. A lone task, or one thread's tasks, run inline."""
 
+    copies_per_thread = 0.0
+
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or dask.config.get("num_workers", None) or CPU_COUNT
         self.task_bytes = int(0.8 * psutil.virtual_memory().available / self.threads)
@@ -35,6 +39,10 @@ class LocalRunner:
         return value
 
     def run(self, graph: Graph, keys: Collection[Hashable], receive: Receiver) -> None:
+        if len(graph) == 1:
+            for key in keys:
+                receive(key, graph[key]())
+            return
         # dask keeps every wanted result to the end, so each is boxed and taken out on arrival.
         boxes = {("hand_over", at): key for at, key in enumerate(keys)}
         boxing = {box: Task(box, _boxed, TaskRef(key)) for box, key in boxes.items()}
@@ -43,7 +51,7 @@ class LocalRunner:
             if box in boxes:
                 receive(boxes[box], result.pop())  # type: ignore[index]
 
-        inline = len(graph) == 1 or self.threads == 1
+        inline = self.threads == 1
         options = {} if inline else {"num_workers": self.threads}
         get = dask.local.get_sync if inline else dask.threaded.get
         callbacks = [(None, None, None, unbox, None)]

@@ -8,7 +8,7 @@ from dask.task_spec import Task
 
 from knnsweep.engine.runner import LocalRunner, Runner
 from knnsweep.kernels.hashing import HAS_GAP, UNUSABLE, salt_hashes
-from knnsweep.method.reading import Reader, row_hashes
+from knnsweep.method.reading import BandedRows, Reader, row_hashes
 from knnsweep.method.search.plain import spans
 
 MOST_HASHES_KEPT = 2**22
@@ -41,11 +41,13 @@ def scan(reader: Reader, runner: Runner) -> Scan:
     values = np.clip(
         n_rows * n_features // runner.threads + n_features, _FEWEST_VALUES, _MOST_VALUES
     )
-    blocks = -(-int(values) // (n_features * reader.block_rows))
+    unit = reader.band_rows if isinstance(reader, BandedRows) else reader.block_rows
     ranges = [
-        (some.start * reader.block_rows, min(some.stop * reader.block_rows, n_rows))
-        for some in spans(-(-n_rows // reader.block_rows), blocks)
+        (some.start * unit, min(some.stop * unit, n_rows))
+        for some in spans(-(-n_rows // unit), -(-int(values) // (n_features * unit)))
     ]
+    if len(ranges) == 1 and isinstance(runner, LocalRunner):
+        return _scan_range(reader, 0, n_rows)  # a graph would cost more than a few rows do
     shared, name = runner.share("features", reader), f"scan_rows-{uuid4().hex}"
     graph = {
         (name, at): Task((name, at), _scan_range, shared, *own) for at, own in enumerate(ranges)
@@ -85,6 +87,8 @@ def _flaw(X: np.ndarray, start: int, rows: np.ndarray, badness: Any) -> Flaw | N
 
 
 def _joined(parts: list[Scan]) -> Scan:
+    if len(parts) == 1:
+        return parts[0]
     return Scan(
         sum(part.digest for part in parts) % 2**64,
         np.concatenate([part.gap_rows for part in parts]),

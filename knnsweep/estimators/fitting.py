@@ -64,7 +64,7 @@ class KNNEstimator(BaseEstimator):
             raise InputError(f"k={axes['k']} needs more rows than X has (1 sample). Use k=1.")
         with running_near("fit", rows) as runner:
             model = Model(rows, targets, axes, options, runner, class_weights, reused=True)
-        self._model, self._rows, self._encoding = model, rows, data.encoding
+        self._model, self._encoding = model, data.encoding
         self._describe_targets(targets, data.labels, y)
         self._describe_features(X, rows)
         return self
@@ -83,8 +83,8 @@ class KNNEstimator(BaseEstimator):
         k = min(model.cells.ks[0], most)
         if n_neighbors is not None:
             k = values.read("n_neighbors", values.whole(1, most), n_neighbors)
-        queries = self._rows if X is None else self._queries(X)
-        with running_near("kneighbors", self._rows, queries) as runner:
+        queries = self._model.rows if X is None else self._queries(X)
+        with running_near("kneighbors", self._model.rows, queries) as runner:
             distances, rows = model.neighbours(queries, int(k) + skip, runner)
         if X is None:
             others = rows != np.arange(len(rows))[:, None]
@@ -123,7 +123,7 @@ class KNNEstimator(BaseEstimator):
         if is_instance(X, "dask.array", "Array"):
             return self._lazily(X, answer)
         queries = self._queries(X)
-        with running_near("predict", self._rows, queries) as runner:
+        with running_near("predict", self._model.rows, queries) as runner:
             return self._now(queries, answer, runner)
 
     def _now(self, queries: Rows, answer: Answer, runner: Runner) -> np.ndarray:
@@ -150,7 +150,10 @@ class KNNEstimator(BaseEstimator):
         )
 
     def _queries(self, X: Any) -> Rows:
-        rows, width = as_queries(_checked(X, fewest_rows=0), self._encoding), self._rows.shape[1]
+        rows, width = (
+            as_queries(_checked(X, fewest_rows=0), self._encoding),
+            self._model.rows.shape[1],
+        )
         if rows.shape[1] != width:
             way_out = " Pass a DataFrame with the training columns." * (self._encoding is not None)
             raise InputError(

@@ -1,6 +1,7 @@
 """Reading chosen rows from wherever the features are kept."""
 
-from typing import Protocol
+from threading import get_ident
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -64,6 +65,36 @@ class KeptRows:
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return take(self.reader, self.kept[start:stop])
+
+
+class BandedRows:
+    """A store with tall chunks. Each thread keeps the band of rows that it read last.
+
+    Without that, every small read would decode its chunks again.
+    """
+
+    in_memory = False
+
+    def __init__(self, reader: Reader, band_rows: int, block_rows: int) -> None:
+        self.reader, self.shape = reader, reader.shape
+        self.band_rows, self.block_rows = band_rows, block_rows
+        self._held: dict[int, dict[int, np.ndarray]] = {}
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        firsts = range(start - start % self.band_rows, stop, self.band_rows)
+        # Copies, since a view would keep its whole band alive.
+        parts = [self._band(at)[max(start - at, 0) : stop - at].copy() for at in firsts]
+        return parts[0] if len(parts) == 1 else np.concatenate([self.reader.read(0, 0), *parts])
+
+    def _band(self, first: int) -> np.ndarray:
+        own = next((held for held in list(self._held.values()) if first in held), {})
+        self._held[get_ident()] = own  # frees the last band before the next is read
+        if not own:
+            own[first] = self.reader.read(first, first + self.band_rows)
+        return own[first]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BandedRows, (self.reader, self.band_rows, self.block_rows)
 
 
 class CachedRows:

@@ -1,8 +1,8 @@
 """A space: the fitted steps between raw features and a search."""
 
-from collections.abc import Iterator, Sequence
-from functools import reduce
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from knnsweep.method.steps.step import FitRows, MergeableStep, Step, Tile, Trans
 from knnsweep.method.training import Training
 
 TILES_PER_SEGMENT = 32
+FAN_IN = 8
+
+Part = TypeVar("Part")
 
 
 class Space(NamedTuple):
@@ -30,6 +33,12 @@ class Space(NamedTuple):
         if len(self.steps) == 1:
             return Space()
         return self._replace(steps=self.steps[:-1], widths=self.widths[:-1])
+
+    def stages(self) -> Iterator["Space"]:
+        """This space and those before it that have a step: one for each fit."""
+        if self.steps:
+            yield self
+            yield from self.before.stages()
 
     @property
     def is_per_query(self) -> bool:
@@ -60,6 +69,13 @@ def count_segments(space: Space, n_features: int) -> int:
     return -(-size // (TILES_PER_SEGMENT * tile_rows(n_features)))
 
 
+def merge_tree(parts: Sequence[Part], merge: Callable[[Sequence[Part]], Part]) -> Part:
+    """Rounding depends on the order of merges, so one task and many both use this one."""
+    while len(parts) > 1:
+        parts = [merge(parts[first : first + FAN_IN]) for first in range(0, len(parts), FAN_IN)]
+    return parts[0]
+
+
 def fit_space(space: Space, training: Training) -> Fitted:
     """Fit every step here, or recall it."""
     if not space.steps:
@@ -70,11 +86,12 @@ def fit_space(space: Space, training: Training) -> Fitted:
 
 
 def fit_last_step(space: Space, training: Training, before: Fitted) -> Fitted:
-    step, rows = space.steps[-1], _fit_rows(space, training)
+    step = space.steps[-1]
     if isinstance(step, MergeableStep):
         segments = range(count_segments(space, training.reader.shape[1]))
-        summaries = (summarise(space, training, before, segment) for segment in segments)
-        return finish_fit(space, before, reduce(_merger(step), summaries))
+        summaries = [summarise(space, training, before, segment) for segment in segments]
+        return finish_fit(space, before, merge_tree(summaries, partial(merge_summaries, space)))
+    rows = _fit_rows(space, training)
     fit_rows = FitRows(
         lambda: _tiles(space, training, before, rows),
         as_array(rows),
@@ -87,7 +104,7 @@ def fit_last_step(space: Space, training: Training, before: Fitted) -> Fitted:
 def summarise(space: Space, training: Training, before: Fitted, segment: int) -> Any:
     """The last step's summary of one segment of the rows, or None if that is empty."""
     step, length = _mergeable(space), TILES_PER_SEGMENT * tile_rows(training.reader.shape[1])
-    rows = _fit_rows(space, training)[segment * length : (segment + 1) * length]
+    rows = _fit_rows(space, training, slice(segment * length, (segment + 1) * length))
     return reduce(_merger(step), map(step.partial, _tiles(space, training, before, rows)), None)
 
 
@@ -109,10 +126,12 @@ def _merger(step: MergeableStep) -> Any:
     return lambda a, b: b if a is None else a if b is None else step.merge(a, b)
 
 
-def _fit_rows(space: Space, training: Training) -> RowNumbers:
+def _fit_rows(space: Space, training: Training, part: slice = slice(None)) -> RowNumbers:
     assert space.fitted_on is not None
-    rows = training.splits.rows(space.fitted_on)
-    return rows if space.left_out is None else as_array(rows)[as_array(rows) != space.left_out]
+    if space.left_out is None:
+        return training.splits.rows(space.fitted_on, part)
+    rows = as_array(training.splits.rows(space.fitted_on))
+    return rows[rows != space.left_out][part]
 
 
 def _targets(training: Training, rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Which rows are queries, and which training rows each may use."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from knnsweep.method.reading import RowNumbers
 OUTSIDE = np.iinfo(np.int32).max
 """The rank of a row that is not in the pool."""
 _RANK_CACHE_BYTES = 2**25
+_STRETCH = 2**18
 
 
 class Holdout(NamedTuple):
@@ -77,6 +80,7 @@ class Splits:
         self.n_rows, self.taggings, self.strata = n_rows, taggings or {}, strata
         self.seed, self.shuffle, self.n_test = seed, shuffle, n_test
         self._drawn = Memo(max(2, _RANK_CACHE_BYTES // (4 * max(n_rows, n_test))))
+        self._starts = Memo(64)
 
     def tags(self, holdout: Holdout) -> np.ndarray | None:
         return None if holdout.tagging is None else self.taggings[holdout.tagging]
@@ -91,22 +95,38 @@ class Splits:
             return draw[rows] < holdout.n_queries
         return np.ones(len(rows), dtype=bool)
 
-    def rows(self, split: Split) -> RowNumbers:
-        """The split's training rows. Under leave-one-out each query is among them."""
-        if split.is_whole:
-            return self._pool(split.holdout)
-        return np.flatnonzero(self.ranks(split) < split.cutoff).astype(np.int32)
+    def rows(self, split: Split, part: slice = slice(None)) -> RowNumbers:
+        """The split's training rows, or a run of them. Under "loo" each query is among them."""
+        if split.is_whole and split.holdout.kind in ("test", "loo"):
+            return range(self.n_rows)[part]
+        if self.n_rows <= _STRETCH:
+            return np.flatnonzero(self._admits(split, 0))[part].astype(np.int32)
+        # Counts by stretch let each of a large fit's tasks look at its own rows alone.
+        starts = self._starts.get(split, lambda: self._count_stretches(split))
+        start, stop, _ = part.indices(starts[-1])
+        rows = np.empty(stop - start, np.int32)
+        for stretch in range(bisect_right(starts, start) - 1, bisect_left(starts, stop)):
+            own = stretch * _STRETCH + np.flatnonzero(self._admits(split, stretch))
+            own = own[max(start - starts[stretch], 0) : stop - starts[stretch]]
+            rows[max(starts[stretch] - start, 0) :][: len(own)] = own
+        return rows
 
     def ranks(self, split: Split) -> np.ndarray:
         """Each row's place in the order that subsets are cut from."""
         key = split.holdout, bool(split.per_class)
         return self._drawn.get(key, lambda: self._rank(*key))
 
-    def _pool(self, holdout: Holdout) -> RowNumbers:
-        tags = self.tags(holdout)
-        if tags is None or holdout.kind == "loo":
-            return range(self.n_rows)
-        return np.flatnonzero((tags >= 0) & (tags != holdout.tag)).astype(np.int32)
+    def _admits(self, split: Split, stretch: int) -> np.ndarray:
+        own = slice(stretch * _STRETCH, (stretch + 1) * _STRETCH)
+        if not split.is_whole:
+            return self.ranks(split)[own] < split.cutoff
+        tags = np.asarray(self.tags(split.holdout))[own]
+        return (tags >= 0) & (tags != split.holdout.tag)
+
+    def _count_stretches(self, split: Split) -> list[int]:
+        """The split's rows before each stretch, and in all."""
+        stretches = range(-(-self.n_rows // _STRETCH))
+        return [0, *accumulate(int(np.count_nonzero(self._admits(split, s))) for s in stretches)]
 
     def _draw(self, holdout: Holdout, length: int, stream: int) -> np.ndarray:
         # RandomState's draws never change between numpy versions, which a resumed sweep needs.

@@ -9,6 +9,8 @@ from knnsweep.method.memo import Memo
 from knnsweep.method.reading import Reader
 from knnsweep.method.splits import Splits
 
+FITS_KEPT = 8
+
 
 @dataclass(eq=False)
 class Training:
@@ -23,7 +25,7 @@ class Training:
     """What a vote for each class is worth, where that is given in place of balancing."""
     finders: Memo = field(default_factory=lambda: Memo(0))
     """Prepared rows. Only one cell that is asked again and again keeps any."""
-    fits: Memo = field(default_factory=lambda: Memo(8))
+    fits: Memo = field(default_factory=lambda: Memo(FITS_KEPT))
     abandoned: bool = False
     """Set when the sweep has ended, since a thread cannot be stopped from outside."""
 

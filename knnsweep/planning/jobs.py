@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 from knnsweep.errors import InputError
 from knnsweep.method.batch import Batch, Scope
-from knnsweep.method.spaces import count_segments
+from knnsweep.method.spaces import FAN_IN, count_segments
 from knnsweep.method.totals import query_range
+from knnsweep.method.training import FITS_KEPT
 from knnsweep.planning import costs
 from knnsweep.planning.costs import MEGABYTE, Cost, Demand, Storage, show_bytes
 
 LONGEST_JOB_SECONDS = 25.0
 """So that an interruption loses under a minute, even where the estimate is half the truth."""
-MOST_JOBS = 50_000
+MOST_JOBS = 200_000
+"""The client lists every job, so past this many they grow longer."""
 _USUAL_JOB_SECONDS, _SHORTEST_JOB_SECONDS, _WORTH_A_THREAD_SECONDS = 8.0, 0.25, 0.002
+_SHORTEST_SHARD_SECONDS = 2.0
 _BLOCK_BYTES, _QUERY_BYTES = 128 * MEGABYTE, 256 * MEGABYTE
 _BLOCK_ROWS, _TREE_ROWS = 2**15, 2**21
 
@@ -25,6 +28,10 @@ class Resources(NamedTuple):
     task_bytes: int
     """The memory that one task may use."""
     chunks: int | None = None
+    copies_per_thread: float = 0.0
+    """Of what is shared, where that takes memory from the tasks."""
+    saving: bool = False
+    """Whether results are saved as they come, so that short jobs are worth some extra reading."""
 
 
 class Piece(NamedTuple):
@@ -48,6 +55,7 @@ class _Sized(NamedTuple):
     part: tuple[int, int]
     n_rows: int
     cost: Cost
+    most_shards: int
 
     @property
     def work(self) -> float:
@@ -67,19 +75,31 @@ def cut_jobs(
     resources: Resources,
 ) -> list[Job]:
     """Jobs for the batches wanted on each query range. ``lengths`` has each query set's rows."""
+    resources = _after_sharing(resources, storage)
+    spaces = {batch.space for batches in wanted.values() for batch in batches}
+    kept = sum(sorted(map(costs.fitted_bytes, spaces), reverse=True)[:FITS_KEPT])
     sized = [
-        _size(batch, part, lengths[batch.source], storage, demand, resources)
+        _size(batch, part, lengths[batch.source], storage, demand, resources, kept)
         for part, batches in wanted.items()
         for batch in batches
     ]
     total = sum(item.work + item.cost.preparing for item in sized)
     usual = min(max(total / (4 * resources.threads), _SHORTEST_JOB_SECONDS), _USUAL_JOB_SECONDS)
-    # A scheduler holds only so many tasks, so a vast sweep has longer jobs.
-    longest = max(LONGEST_JOB_SECONDS, 2 * total / MOST_JOBS)
-    usual = max(usual, 2 * total / MOST_JOBS)
-    jobs = [job for item in sized for job in _split(item, total, usual, longest, resources)]
+    jobs = [job for item in sized for job in _split(item, total, usual, resources)]
     packed = _pack(jobs, min(usual, total / (2 * resources.threads)))
     return [job for job in packed if _has_rows(job, lengths)]
+
+
+def _after_sharing(resources: Resources, storage: Storage) -> Resources:
+    held = int(storage.shared_bytes * resources.copies_per_thread)
+    if held > resources.task_bytes:
+        room = resources.task_bytes / resources.copies_per_thread
+        raise InputError(
+            f"Each worker must hold {show_bytes(storage.shared_bytes)} of labels, folds and "
+            f"in-memory features, and has {show_bytes(room)} to spare. Write the data with "
+            "Data.to_zarr and sweep the store, use fewer repeats, or give workers more memory."
+        )
+    return resources._replace(task_bytes=resources.task_bytes - held)
 
 
 def _size(
@@ -89,6 +109,7 @@ def _size(
     storage: Storage,
     demand: Demand,
     resources: Resources,
+    kept_bytes: int,
 ) -> _Sized:
     scope, (start, stop) = Scope.of(batch.splits, storage.n_train), query_range(length, *part)
     if batch.measure.search == "exact" and not batch.space.is_per_query:
@@ -103,36 +124,66 @@ def _size(
         resources.chunks or min(fitting, _TREE_ROWS if indexed else _BLOCK_ROWS), _TREE_ROWS
     )
     cost = costs.batch_cost(batch, storage, demand, length, block_rows)
+    cost = cost._replace(fixed_bytes=cost.fixed_bytes + kept_bytes)
     if not (fits_apart(batch, storage) or batch.space.is_per_query):
         cost = cost._replace(preparing=cost.preparing + costs.fit_seconds(batch.space, storage))
     if cost.fixed_bytes + cost.bytes_per_row > resources.task_bytes:
         raise InputError(_too_large(batch, cost, storage, resources))
-    return _Sized(Piece(batch, block_rows), part, stop - start, cost)
+    # Shards divide the search alone, and these read every row again after it.
+    whole = batch.space.is_per_query or demand.streams or batch.measure.search == "lsh"
+    most_shards = 1 if whole else -(-scope.n_rows // block_rows)
+    return _Sized(Piece(batch, block_rows), part, stop - start, cost, most_shards)
 
 
-def _split(
-    item: _Sized, total: float, usual: float, longest: float, resources: Resources
-) -> Iterator[Job]:
+def _split(item: _Sized, total: float, usual: float, resources: Resources) -> Iterator[Job]:
     """Halve the query range while that pays. What is still too long is cut on the training side."""
-    (batch, block_rows), cost, work = item.piece, item.cost, item.work
-    threads = resources.threads * (work + cost.preparing) / total
-    n_blocks = 1 if batch.space.is_per_query else -(-batch.splits[-1].size // block_rows)
-    room = min(_QUERY_BYTES, resources.task_bytes - cost.fixed_bytes)
-    # Each job prepares every block again, which bounds how many are worth having.
-    repaid = work / max(cost.preparing, 1e-9)
-    count = max(min(work / usual, repaid / 20), item.n_rows / max(1, room // cost.bytes_per_row))
-    count = max(count, min(work / longest, repaid / 10 if n_blocks > 1 else math.inf))
-    if work > _WORTH_A_THREAD_SECONDS * threads:
-        count = max(count, min(threads * 0.95, repaid / 2 if n_blocks > 1 else repaid * 4))
-    halvings = max(0, math.ceil(math.log2(max(min(count, item.n_rows), 1))))
-    seconds = cost.preparing + work / 2**halvings
-    shards = seconds / longest
-    if resources.chunks or seconds > 2 * _WORTH_A_THREAD_SECONDS:
-        shards = max(shards, threads * 0.95 / 2**halvings)
-    peak = cost.fixed_bytes + math.ceil(cost.bytes_per_row * -(-item.n_rows // 2**halvings))
+    cost, share = item.cost, (item.work + item.cost.preparing) / total
+    count = min(_worthwhile_jobs(item, share, usual, resources), share * MOST_JOBS / 2)
+    halvings = _halvings(item, count, cost.bytes_per_row, resources)
+    shards, per_row = _shards(item, halvings, total, resources), cost.bytes_per_row
+    if shards > 1:
+        # A merge holds its lists, their result and a copy of one.
+        per_row += (min(shards, FAN_IN) + 1) * cost.list_bytes_per_row
+        halvings = _halvings(item, count, per_row, resources)
+        shards = _shards(item, halvings, total, resources)
+    pieces, seconds = (item.piece,), cost.preparing + item.work / 2**halvings
+    peak = cost.fixed_bytes + math.ceil(per_row * -(-item.n_rows // 2**halvings))
     level, first = item.part[0] + halvings, item.part[1] << halvings
     for index in range(first, first + 2**halvings):
-        yield Job((item.piece,), (level, index), min(math.ceil(shards), n_blocks), seconds, peak)
+        yield Job(pieces, (level, index), shards, seconds, peak)
+
+
+def _worthwhile_jobs(item: _Sized, share: float, usual: float, resources: Resources) -> float:
+    work, threads, can_shard = item.work, resources.threads * share, item.most_shards > 1
+    # Each job prepares every block again, which bounds how many are worth having.
+    repaid = work / max(item.cost.preparing, 1e-9)
+    count = min(work / usual, repaid / 20)
+    if not can_shard:
+        count = max(count, min(work / LONGEST_JOB_SECONDS, repaid))
+    elif resources.saving:
+        # Shards are not saved, so all the threads together must finish a job in good time.
+        count = max(count, min(work / (LONGEST_JOB_SECONDS * resources.threads), repaid / 4))
+    if work > _WORTH_A_THREAD_SECONDS * threads:
+        count = max(count, min(threads * 0.95, repaid / 2 if can_shard else repaid * 4))
+    return count
+
+
+def _halvings(item: _Sized, count: float, bytes_per_row: float, resources: Resources) -> int:
+    """Enough for ``count`` jobs, and for each job's queries to fit in memory."""
+    room = min(_QUERY_BYTES, resources.task_bytes - item.cost.fixed_bytes)
+    count = max(count, item.n_rows / max(1, room // bytes_per_row))
+    return math.ceil(math.log2(max(min(count, item.n_rows), 1)))
+
+
+def _shards(item: _Sized, halvings: int, total: float, resources: Resources) -> int:
+    seconds = item.cost.preparing + item.work / 2**halvings
+    # Several for each thread, so that none waits long for the last.
+    length = max(total / (4 * resources.threads), _SHORTEST_SHARD_SECONDS)
+    shards = seconds / min(length, LONGEST_JOB_SECONDS)
+    if resources.chunks or seconds > 2 * _WORTH_A_THREAD_SECONDS:
+        threads = resources.threads * (item.work + item.cost.preparing) / total
+        shards = max(shards, threads * 0.95 / 2**halvings)
+    return min(math.ceil(shards), item.most_shards)
 
 
 def _pack(jobs: list[Job], seconds: float) -> list[Job]:

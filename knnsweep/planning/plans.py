@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from knnsweep.planning.cells import Cells
 from knnsweep.planning.costs import Storage, fit_seconds, show_bytes
 from knnsweep.planning.jobs import Job, fits_apart
+from knnsweep.planning.waves import cut_waves
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,18 @@ class Plan:
     searches, passes, fits
         Distinct neighbour searches; the passes over the training rows that serve them all; and
         fitted steps.
-    tasks, shards
-        dask tasks, and the most pieces that one job cuts the training rows into.
-    task_bytes, result_bytes
-        Peak memory of one task, and of the result in the client.
+    tasks, tasks_at_once, shards
+        dask tasks; the most of them in one graph, which is all that the scheduler holds; and the
+        most pieces that one job cuts the training rows into.
+    task_bytes, shared_bytes, result_bytes
+        Peak memory of one task; of what each worker holds for all its tasks; and of the result in
+        the client.
     core_hours
         A rough estimate for one AVX2 core.
+    unsaved_seconds
+        Roughly how long a thread may search before its work reaches the store.
+    decodes
+        How often one pass decodes each stored chunk. Above 1, rewriting the store will pay.
     impossible
         Why some cells cannot exist.
     """
@@ -38,22 +45,32 @@ class Plan:
     passes: int
     fits: int
     tasks: int
+    tasks_at_once: int
     shards: int
     threads: int
     task_bytes: int
+    shared_bytes: int
     result_bytes: int
     core_hours: float
+    unsaved_seconds: float
+    decodes: int
     impossible: tuple[str, ...]
 
     def __str__(self) -> str:
+        at_once = f", {self.tasks_at_once:,} at a time" * (self.tasks_at_once < self.tasks)
         lines = {
             "searches": f"{self.searches:,}, in {self.passes:,} shared passes",
             "fits": f"{self.fits:,}",
-            "tasks": f"{self.tasks:,} on {self.threads:,} threads",
-            "memory": f"{show_bytes(self.task_bytes)} for each task",
+            "tasks": f"{self.tasks:,} on {self.threads:,} threads{at_once}",
+            "memory": f"{show_bytes(self.task_bytes)} for each task, "
+            f"and {show_bytes(self.shared_bytes)} on each worker",
             "result": show_bytes(self.result_bytes),
             "work": f"roughly {_show_work(self.core_hours)}",
         }
+        if self.unsaved_seconds > 60:
+            lines["saving"] = f"a job can be saved only after about {self.unsaved_seconds:,.0f} s"
+        if self.decodes > 1:
+            lines["reading"] = f"each pass decodes the store {self.decodes} times: use Data.to_zarr"
         rows = [f"  {name:<10}{text}" for name, text in lines.items()]
         return "\n".join([self.headline, *rows, *self.impossible])
 
@@ -86,15 +103,11 @@ def headline_of(cells: Cells) -> str:
 
 
 def describe_plan(
-    cells: Cells, jobs: Sequence[Job], storage: Storage, threads: int, tasks: int, result_bytes: int
+    cells: Cells, jobs: Sequence[Job], storage: Storage, threads: int, result_bytes: int
 ) -> Plan:
     batches = {id(piece.batch): piece.batch for job in jobs for piece in job.pieces}.values()
-    steps = set()
-    for batch in batches:
-        space = batch.space
-        while space.steps:
-            steps.add(space)
-            space = space.before
+    steps = {space for batch in batches for space in batch.space.stages()}
+    waves = cut_waves(jobs, storage, threads)
     fits = sum(
         s.fitted_on.holdout.n_queries if s.is_per_query and s.fitted_on else 1 for s in steps
     )
@@ -107,11 +120,15 @@ def describe_plan(
         searches=sum(len(batch.searches) for batch in batches),
         passes=len(batches),
         fits=fits,
-        tasks=tasks,
+        tasks=sum(wave.tasks for wave in waves),
+        tasks_at_once=max(wave.tasks for wave in waves),
         shards=max(job.shards for job in jobs),
         threads=threads,
         task_bytes=max(job.peak_bytes for job in jobs),
+        shared_bytes=storage.shared_bytes,
         result_bytes=result_bytes,
         core_hours=seconds / 3600,
+        unsaved_seconds=max(job.seconds / min(job.shards, threads) for job in jobs),
+        decodes=storage.decodes,
         impossible=tuple(cells.reasons),
     )
