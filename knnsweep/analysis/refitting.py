@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from knnsweep.analysis.ranking import best
-from knnsweep.axes.grid import applicable
+from knnsweep.analysis.settings import applying_axes
 from knnsweep.axes.table import AXES
 from knnsweep.errors import InputError
 
@@ -77,13 +77,7 @@ def _axes_of(result: xr.Dataset, chosen: dict[str, Any], task: str) -> dict[str,
             f"This result joins several sweeps along {joined[0]!r}, and records the data of only "
             f"one. Refit the sweep that the best cell ({joined[0]}={chosen[joined[0]]!r}) is from."
         )
-    cell = result.coords.to_dataset().sel(chosen)
-    given = {name: AXES[name].read(cell[name].values) for name in AXES if name in cell.coords}
-    if "k" not in given:
+    axes = applying_axes(result.coords.to_dataset().sel(chosen), task)
+    if "k" not in axes:
         raise InputError("This result has lost its k. Cut it with sel, without drop=True.")
-    applying = applicable({name: given.get(name, AXES[name].default) for name in AXES}, task)
-    return {
-        name: AXES[name].words.get(value, value)
-        for name, value in given.items()
-        if name in applying
-    }
+    return {name: AXES[name].words.get(value, value) for name, value in axes.items()}

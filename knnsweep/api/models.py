@@ -11,7 +11,7 @@ from knnsweep.api.checking import check_meaning
 from knnsweep.api.inspecting import inspect
 from knnsweep.api.placing import reader_of, resources_of, storage_of
 from knnsweep.api.sweeps import voting_of
-from knnsweep.api.targets import Targets
+from knnsweep.api.targets import Targets, number_values
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import Options
 from knnsweep.datasets.rows import Rows
@@ -56,6 +56,11 @@ class Model:
         self.kept, (n_train, n_features) = train.kept, train.reader.shape
         values = np.empty(0, np.int32) if targets is None else train.without_dropped(targets.train)
         classes = () if targets is None else targets.classes
+        if classes and train.kept is not None:
+            # A class whose rows were all dropped is no class, here as in a sweep.
+            values, left = number_values(values)
+            classes = tuple(classes[at] for at in left)
+            class_weights = None if class_weights is None else class_weights[list(left)]
         counts = np.bincount(values) if classes else np.ones(1, int)
         problem = Problem(
             replace(options, task="classification" if classes else "regression"),

@@ -63,8 +63,8 @@ class KNNClassifier(ClassifierMixin, KNNEstimator):
             )
         return y
 
-    def _describe_targets(self, targets: Targets, labels: np.ndarray, y: Any) -> None:
-        self.classes_ = np.array(targets.classes, dtype=labels.dtype)
+    def _describe_targets(self, labels: np.ndarray, y: Any) -> None:
+        self.classes_ = np.array(self._model.cells.problem.classes, dtype=labels.dtype)
 
     def _class_weights(self, targets: Targets) -> np.ndarray | None:
         if not isinstance(self.class_weight, Mapping):

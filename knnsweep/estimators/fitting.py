@@ -65,7 +65,7 @@ class KNNEstimator(BaseEstimator):
         with running_near("fit", rows) as runner:
             model = Model(rows, targets, axes, options, runner, class_weights, reused=True)
         self._model, self._encoding = model, data.encoding
-        self._describe_targets(targets, data.labels, y)
+        self._describe_targets(data.labels, y)
         self._describe_features(X, rows)
         return self
 
@@ -104,7 +104,7 @@ class KNNEstimator(BaseEstimator):
     def _checked_targets(self, y: Any) -> Any:
         raise NotImplementedError
 
-    def _describe_targets(self, targets: Targets, labels: np.ndarray, y: Any) -> None:
+    def _describe_targets(self, labels: np.ndarray, y: Any) -> None:
         raise NotImplementedError
 
     def _class_weights(self, targets: Targets) -> np.ndarray | None:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from knnsweep.api.targets import Targets
 from knnsweep.estimators.fitting import KNNEstimator
 from knnsweep.estimators.parameters import takes_parameters
 
@@ -40,7 +39,7 @@ class KNNRegressor(MultiOutputMixin, RegressorMixin, KNNEstimator):
     def _checked_targets(self, y: Any) -> Any:
         return y
 
-    def _describe_targets(self, targets: Targets, labels: np.ndarray, y: Any) -> None:
+    def _describe_targets(self, labels: np.ndarray, y: Any) -> None:
         self._is_flat = labels.ndim == 1 and getattr(y, "ndim", 1) == 1
 
 

@@ -77,6 +77,8 @@ class Cost(NamedTuple):
     bytes_per_row: float
     list_bytes_per_row: float
     """The part of ``bytes_per_row`` that a shard returns."""
+    voting_per_row: float
+    """The part of ``per_row`` that follows the search."""
 
 
 def _term(p: float) -> float:
@@ -176,6 +178,17 @@ def bytes_per_block_row(batch: Batch, storage: Storage) -> int:
     return read + copies + 8 * batch.width + hashes + 64
 
 
+def _count_ranked(batch: Batch) -> int:
+    """The holdouts whose rows must be put in an order, to cut subsets from."""
+    return len({split.holdout for split in batch.splits if not split.is_whole})
+
+
+def split_bytes(batch: Batch, storage: Storage) -> int:
+    """The numbers of the rows that are searched, and the sorting that subsets need."""
+    ranked = _count_ranked(batch)
+    return storage.n_train * (8 + (48 + 4 * ranked if ranked else 0))
+
+
 def batch_cost(
     batch: Batch, storage: Storage, demand: Demand, n_rows: int, block_rows: int
 ) -> Cost:
@@ -209,20 +222,18 @@ def batch_cost(
         preparing, per_row = 0.0, per_row + preparing + fit_seconds(batch.space, storage)
 
     streamed = scope.n_rows > block_rows
-    ranked = sum(
-        not split.is_whole for split in {s.holdout: s for s in batch.splits[::-1]}.values()
-    )
-    preparing += ranked * storage.n_train * _RANKED_ROW * NANOSECOND
+    preparing += _count_ranked(batch) * storage.n_train * _RANKED_ROW * NANOSECOND
     fixed = _BUFFERS + storage.overhead_bytes + fit_bytes(batch.space, storage)
     fixed += min(block_rows, scope.n_rows) * bytes_per_block_row(batch, storage)
-    fixed += storage.n_train * (8 + (48 + 4 * ranked if ranked else 0))
+    fixed += split_bytes(batch, storage)
     fixed += 2 * len(batch.searches) * demand.bytes_per_search
     fixed += 0 if streamed else 48 * 12 * batch.n_lists * depth
     per_row_bytes = 8.0 * storage.n_features + 64 + len(batch.searches) * demand.bytes_per_answer
     listed = share_asked * 12 * batch.n_lists * depth
     if streamed:
         per_row_bytes += listed + share_asked * (8 * storage.n_features + 16 * batch.width)
-    return Cost(preparing, per_row, fixed, per_row_bytes, listed)
+    voting = lists * demand.nanoseconds_per_list * NANOSECOND
+    return Cost(preparing, per_row, fixed, per_row_bytes, listed, voting)
 
 
 def show_bytes(count: float) -> str:

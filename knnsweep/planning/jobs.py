@@ -75,6 +75,8 @@ def cut_jobs(
     resources: Resources,
 ) -> list[Job]:
     """Jobs for the batches wanted on each query range. ``lengths`` has each query set's rows."""
+    if not wanted:
+        return []
     resources = _after_sharing(resources, storage)
     spaces = {batch.space for batches in wanted.values() for batch in batches}
     kept = sum(sorted(map(costs.fitted_bytes, spaces), reverse=True)[:FITS_KEPT])
@@ -84,7 +86,10 @@ def cut_jobs(
         for batch in batches
     ]
     total = sum(item.work + item.cost.preparing for item in sized)
-    usual = min(max(total / (4 * resources.threads), _SHORTEST_JOB_SECONDS), _USUAL_JOB_SECONDS)
+    # Votes make jobs longer, not more numerous, until they reach the limit.
+    searching = total - sum(item.cost.voting_per_row * item.n_rows for item in sized)
+    usual = min(max(searching / (4 * resources.threads), _SHORTEST_JOB_SECONDS), _USUAL_JOB_SECONDS)
+    usual = min(usual * total / max(searching, 1e-9), LONGEST_JOB_SECONDS)
     jobs = [job for item in sized for job in _split(item, total, usual, resources)]
     packed = _pack(jobs, min(usual, total / (2 * resources.threads)))
     return [job for job in packed if _has_rows(job, lengths)]
@@ -157,7 +162,7 @@ def _worthwhile_jobs(item: _Sized, share: float, usual: float, resources: Resour
     work, threads, can_shard = item.work, resources.threads * share, item.most_shards > 1
     # Each job prepares every block again, which bounds how many are worth having.
     repaid = work / max(item.cost.preparing, 1e-9)
-    count = min(work / usual, repaid / 20)
+    count = min(work / usual, repaid / 20 * (1 - item.cost.voting_per_row / item.cost.per_row))
     if not can_shard:
         count = max(count, min(work / LONGEST_JOB_SECONDS, repaid))
     elif resources.saving:
@@ -221,6 +226,8 @@ def _too_large(batch: Batch, cost: Cost, storage: Storage, resources: Resources)
         way_out = "The store's chunks are too large to read: rewrite it with Data.to_zarr"
     elif costs.fit_bytes(batch.space, storage) > cost.fixed_bytes / 2:
         way_out = "The fit is too large: keep fewer features first with n_features"
+    elif costs.split_bytes(batch, storage) > cost.fixed_bytes / 2:
+        way_out = "Rows take too much to keep track of: avoid train_size and per_class"
     elif resources.chunks:
         way_out = f"Use fewer than chunks={resources.chunks} rows a block"
     else:

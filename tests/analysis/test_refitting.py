@@ -56,8 +56,8 @@ def test_axes_that_do_not_apply_to_the_winner_are_dropped():
 
 def test_dropped_rows_and_classes_seen_only_in_the_test_set_do_not_matter():
     gappy, labels = X.copy(), np.where(np.arange(60) == 0, -1.0, TEST[1])
-    gappy[::7, 0, 0] = np.nan
-    result = ks.sweep(gappy, y, test=(TEST[0], labels), k=2, missing="drop", tie_break="nearest")
+    gappy[::7, 0, 0] = gappy[y == 0, 0, 1] = np.nan
+    result = ks.sweep(gappy, y, test=(TEST[0], labels), k=2, missing="drop", tie_break="random")
     assert ks.refit(result, gappy, y).score(TEST[0], labels) == pytest.approx(
         result.accuracy.item()
     )

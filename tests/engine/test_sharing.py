@@ -1,0 +1,107 @@
+"""Work is counted as it runs, and held to what ``plan`` said."""
+
+from itertools import pairwise
+
+import dask
+import numpy as np
+import pytest
+import xarray as xr
+
+import knnsweep as ks
+from knnsweep.engine.runner import LocalRunner
+from knnsweep.method import spaces, splits
+from knnsweep.method.endings import Scoring
+from knnsweep.method.search.finder import Finder
+from knnsweep.method.steps.pca import PCA
+from knnsweep.method.steps.scaling import Scale
+from knnsweep.planning import jobs, waves
+
+rng = np.random.default_rng(0)
+X, y = rng.normal(size=(600, 8)) * np.arange(1, 9) + 1e3, rng.integers(3, size=600)
+TEST = X[:40] + rng.normal(size=(40, 8)), y[:40]
+FITTED = {"k": [1, 4], "scale": "standard", "pca": [2, 5], "metric": ["euclidean", "cosine"]}
+
+
+@pytest.fixture
+def short_segments(monkeypatch):
+    """600 rows are then fitted as millions are: in 75 segments, and a tree of merges."""
+    monkeypatch.setattr(spaces, "tile_rows", lambda _: 4)
+    monkeypatch.setattr(spaces, "TILES_PER_SEGMENT", 2)
+    monkeypatch.setattr(splits, "_STRETCH", 50)
+
+
+@pytest.mark.parametrize(
+    ("settings", "searches", "passes", "fits"),
+    [
+        ({"k": range(1, 50), "weights": ["uniform", "inverse"], "test": TEST}, 1, 1, 0),
+        ({"p": [1, 2, 3], "cv": 10, "repeats": 3}, 90, 1, 0),
+        ({"train_size": range(100, 600, 50), "repeats": 5, "test": TEST}, 50, 1, 0),
+        ({"pca": range(1, 9), "p": [1, 2], "scale": "standard", "cv": 4}, 64, 4, 8),
+        ({"pca": 3, "train_size": [200, 400], "fit_on": "pool", "test": TEST}, 2, 1, 1),
+        ({"metric": ["minkowski", "euclidean", "cosine"], "p": [1, 2], "test": TEST}, 3, 2, 0),
+    ],
+)
+def test_cells_share_passes_and_fits(settings, searches, passes, fits, count_calls, one_thread):
+    finished = count_calls(Scoring, "finish")
+    fitted = count_calls(Scale, "finish"), count_calls(PCA, "finish")
+    searched = count_calls(Finder, "nearest")
+    planned = ks.plan(X, y, **settings)
+    ks.sweep(X, y, **settings)
+    assert (planned.searches, planned.passes, planned.fits) == (searches, passes, fits)
+    batches = {id(searching.batch): searching.batch for _, searching, *_ in finished}.values()
+    assert (len(batches), sum(len(batch.searches) for batch in batches)) == (passes, searches)
+    assert sum(map(len, fitted)) == fits
+    n_queries = len(TEST[0] if "test" in settings else X)
+    # Folds that have fits of their own each search their own queries, and so once between them.
+    expected = n_queries * (passes if "test" in settings else 1)
+    assert sum(len(queries) for _, queries, *_ in searched) == expected
+
+
+@pytest.mark.parametrize("wave_tasks", [waves.WAVE_TASKS, 1])
+def test_the_graphs_hold_the_planned_tasks_and_no_fit_twice(
+    wave_tasks, short_segments, count_calls, monkeypatch
+):
+    expected = ks.sweep(X, y, cv=2, **FITTED)
+    monkeypatch.setattr(waves, "WAVE_TASKS", wave_tasks)
+    monkeypatch.setattr(waves, "_TASKS_PER_THREAD", 1)
+    monkeypatch.setattr(jobs, "LONGEST_JOB_SECONDS", 1e-4)
+    graphs, fitted = count_calls(LocalRunner, "run"), count_calls(PCA, "finish")
+    planned, found = (call(X, y, cv=2, chunks=30, **FITTED) for call in (ks.plan, ks.sweep))
+    sizes = [len(graph) for _, graph, *_ in graphs]
+    assert (sum(sizes), max(sizes)) == (planned.tasks, planned.tasks_at_once)
+    assert (len(sizes) > 1) == (wave_tasks == 1)
+    assert planned.shards > spaces.FAN_IN
+    assert len(fitted) == 2
+    xr.testing.assert_equal(found.accuracy, expected.accuracy)
+
+
+def test_a_large_fit_has_the_same_bits_in_one_task_and_in_many(short_segments, monkeypatch):
+    def spectrum(threads, chunks):
+        with dask.config.set(num_workers=threads):
+            result = ks.sweep(X, y, cv=2, train_size=[0.9, 1.0], chunks=chunks, **FITTED)
+        return result[["accuracy", "singular_values"]]
+
+    expected = spectrum(1, None)
+    xr.testing.assert_equal(spectrum(3, 70), expected)
+    monkeypatch.setattr(jobs, "count_segments", lambda *_: 1)
+    xr.testing.assert_equal(spectrum(2, None), expected)
+
+
+def test_a_run_of_a_splits_rows_is_found_without_listing_them_all(short_segments):
+    tags = rng.integers(-1, 3, size=600).astype(np.int32)
+    tags[100:250] = -1
+    pool = np.flatnonzero(tags > 0)
+    holdout = splits.Holdout("fold", 0, 0, 0, int((tags == 0).sum()), len(pool))
+    drawn = splits.Splits(600, {holdout.tagging: tags})
+    for start, stop in [(0, None), (0, 1), (7, 7), (13, 140), (len(pool) - 3, 900)]:
+        found = drawn.rows(splits.Split(holdout, len(pool)), slice(start, stop))
+        np.testing.assert_array_equal(found, pool[start:stop])
+
+
+def test_a_jobs_shards_run_together_so_that_it_is_saved_early(count_calls, monkeypatch, one_thread):
+    monkeypatch.setattr(jobs, "LONGEST_JOB_SECONDS", 1e-4)
+    searched = count_calls(Finder, "nearest")
+    ks.sweep(X, y, test=TEST, chunks=60, metric=["euclidean", "cosine", "correlation"])
+    order = [finder.batch.measure.metric.name for finder, *_ in searched]
+    assert len(order) >= 30
+    assert sum(a != b for a, b in pairwise(order)) == 2
