@@ -72,10 +72,7 @@ def _limit(probe: Probe, farthest: float, norm: Norm) -> np.float32:
     stretch, spread, power, floor, factor = probe.bound
     reach = stretch * (np.sqrt(2.0 * farthest) if norm.half_square else farthest)
     slack = spread * probe.slack
-    if power < 1.0:
-        limit = reach**power + slack**power
-    else:
-        limit = add_term(0.0, reach + slack, power)
+    limit = reach**power + slack**power if power < 1.0 else add_term(0.0, reach + slack, power)
     limit = factor * (limit + floor)
     return np.float32(limit if limit < 1e37 else np.inf)
 

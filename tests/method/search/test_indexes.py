@@ -1,0 +1,113 @@
+"""Every fast way of searching gives the plain search's lists, bit for bit."""
+
+import numpy as np
+import pytest
+
+from knnsweep.kernels.lists import empty_lists
+from knnsweep.kernels.minkowski import Norm
+from knnsweep.kernels.reranking import Tagged
+from knnsweep.method.search import subspace
+from knnsweep.method.search.geometry import Minkowski
+from knnsweep.method.search.plain import Block, Index, spans
+from knnsweep.method.search.pruned import Experience, PrunedIndex
+from knnsweep.method.search.tree import TreeIndex
+from tests import oracle
+
+WIDTH = 21
+
+
+def far_clusters(random, shape):
+    return random.normal(size=shape) + 1e5 * random.integers(3, size=(shape[0], 1))
+
+
+def wild_rows(random, shape):
+    return random.normal(size=shape) * 10.0 ** random.choice([0, 0, 0, 12, 40], (shape[0], 1))
+
+
+KINDS = {
+    "normal": lambda random, shape: random.normal(size=shape),
+    "float32": lambda random, shape: random.normal(size=shape).astype(np.float32),
+    "ties": lambda random, shape: random.integers(3, size=shape).astype(float),
+    "bytes and beyond": lambda random, shape: np.rint(random.standard_t(2, shape) * 20),
+    "one row": lambda random, shape: np.full(shape, 0.1),
+    "offset": lambda random, shape: 1e9 + random.normal(size=shape),
+    "tiny": lambda random, shape: 1e-300 * random.normal(size=shape),
+    "huge": lambda random, shape: 1e250 * random.standard_cauchy(shape),
+    "uneven features": lambda random, shape: random.normal(size=shape) * 10.0 ** np.arange(WIDTH),
+    "far clusters": far_clusters,
+    "wild rows": wild_rows,
+}
+NORMS = {
+    "words and bytes": [(1, WIDTH), (2, WIDTH)],
+    "powers": [(p, WIDTH) for p in (0.3, 1.5, 3, 4, 5, 7, 9, 31.5, 32, 100, np.inf)],
+    "widths": [(p, width) for p in (0.5, 1, 2, 3, np.inf) for width in range(1, WIDTH + 1)],
+}
+
+
+def search(make_index, X, queries, norms, depth, blocks=1):
+    """Rows with the same remainder by 7 are barred to each other, as in folds."""
+    geometry = Minkowski([Norm(float(p), width, False) for p, width in norms])
+    lists, rows = empty_lists(len(norms), len(queries), depth), np.arange(len(X), dtype=np.int32)
+    tagged = Tagged(geometry.queries(queries), rows[: len(queries)] % 7)
+    for some in spans(len(X), -(-len(X) // blocks)):
+        make_index(Block(rows[some], X[some], rows[some] % 7), geometry).search(tagged, lists)
+    return lists
+
+
+def assert_same(lists, expected):
+    np.testing.assert_array_equal(lists.rows, expected.rows)
+    np.testing.assert_array_equal(lists.distances, expected.distances)
+
+
+@pytest.mark.parametrize("norms", NORMS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_pruning_loses_no_neighbour(kind, norms):
+    rows = KINDS[kind](np.random.default_rng(0), (420, WIDTH))
+    X, queries = rows[10:], rows[:14]
+    everything = search(Index, X, queries, NORMS[norms], 500)
+    for depth, blocks in (1, 1), (11, 3), (300, 1), (500, 2):
+        expected = type(everything)(*(side[..., :depth] for side in everything))
+        assert_same(search(PrunedIndex, X, queries, NORMS[norms], depth, blocks), expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_tree_loses_no_neighbour(kind):
+    rows = KINDS[kind](np.random.default_rng(1), (600, WIDTH))
+    norms = [(1, 2), (2, 1), (2, 3), (3.5, 3), (50, 3), (np.inf, 4)]
+    arguments = rows[10:], rows[:30], norms, 9, 2
+    assert_same(search(TreeIndex, *arguments), search(Index, *arguments))
+
+
+@pytest.mark.parametrize("outlier", [1, 1e9, 1e30])
+def test_a_subspace_loses_no_neighbour(monkeypatch, outlier):
+    monkeypatch.setattr(subspace, "may_pay", lambda *sizes: True)
+    random = np.random.default_rng(2)
+    rows = random.normal(size=(3000, 6)) @ random.normal(size=(6, 200)) + 1e3
+    rows += 0.05 * random.normal(size=rows.shape)
+    rows[::97] *= outlier
+    experience, arguments = Experience(), (rows[10:], rows[:40], [(2, 200)], 11, 2)
+    lists = search(lambda *own: PrunedIndex(*own, experience), *arguments)
+    assert experience.basis.shape == (200, 16)
+    assert_same(lists, search(Index, *arguments))
+
+
+def test_noise_has_no_subspace():
+    noise = np.random.default_rng(3).standard_normal((1200, 400), np.float32)
+    assert subspace.leading_directions(noise) is None
+
+
+@pytest.mark.parametrize(("p", "coarse"), [(1, "bytes"), (2, "words")])
+def test_a_coarse_sketch_is_dropped_only_where_it_rules_little_out(p, coarse):
+    random = np.random.default_rng(4)
+    for kind, expected in ("normal", coarse), ("far clusters", "floats"):
+        rows, experience = KINDS[kind](random, (3000, WIDTH)), Experience()
+        search(lambda *own, e=experience: PrunedIndex(*own, e), rows, rows[:12], [(p, WIDTH)], 5)
+        assert experience.kinds == {0: expected}
+
+
+def test_a_sum_on_the_edge_of_rounding_is_added_in_feature_order():
+    """Added in order, the small terms vanish one by one. Added in lanes, they tip the rounding."""
+    row = np.array([1 + 2.0**-32, *[2.0**-54] * 63])
+    lists = search(PrunedIndex, np.stack([row, row]), np.zeros((1, 64)), [(1, 64)], 1)
+    assert lists.distances.item() == 1.0
+    assert oracle.distances(np.zeros((1, 64)), row[None], "minkowski", 1).item() == 1.0
