@@ -98,7 +98,7 @@ def check_accuracy(searches, data, grid):
     for at, y, rows, truth in searches():
         cell = tuple((axis, value) for axis, value in at.items() if axis in accuracy.dims)
         hits.setdefault(cell, []).extend(plain_vote(y[rows]) == truth)
-    ours = [accuracy.sel(dict(cell), k=max(grid["k"])).item() for cell in hits]
+    ours = [accuracy.sel(dict(cell, k=max(grid["k"]))).item() for cell in hits]
     gap = np.abs(np.subtract(ours, [np.mean(found) for found in hits.values()])).mean()
     require(gap <= ACCURACY_TOLERANCE, f"accuracies are {gap:.2%} apart")
 

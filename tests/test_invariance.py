@@ -75,6 +75,31 @@ def test_crossed_widths_powers_sizes_and_folds_on_a_cluster(kind, two_workers):
         assert_allclose(found, expected, err_msg=str(cell))
 
 
+SHARED_GRIDS = {
+    "widths": {"pca": range(1, 41)},
+    "features": {"n_features": range(1, 41, 3), "p": [1, 2]},
+    "powers": {"p": [0.5, *range(1, 13), 30, np.inf]},
+    "sizes": {"train_size": range(100, 1201, 100), "repeats": 4, "p": [1, 2]},
+    "folds": {"cv": 5, "metric": ["euclidean", "manhattan", "cosine"]},
+}
+
+
+@pytest.mark.parametrize("kind", FEATURES)
+@pytest.mark.parametrize("grid", SHARED_GRIDS)
+def test_pruning_a_shared_search_drops_no_neighbour(kind, grid):
+    """Targets are noise, so a single wrong neighbour moves the error."""
+    rng = np.random.default_rng(0)
+    X, y = FEATURES[kind](rng, 1300, 40), rng.normal(size=1300)
+    settings = SHARED_GRIDS[grid] | {"k": [1, 4, 15], "missing": "mean", "scores": "mae"}
+    test = None if "cv" in settings else (X[:100], y[:100])
+    pruned, plain = (
+        ks.sweep(X[100:], y[100:], test=test, search=search, **settings)
+        for search in ("exact", "brute")
+    )
+    assert_allclose(pruned.mae, plain.mae, rtol=1e-12)
+    assert_array_equal(pruned.distance_ties, plain.distance_ties)
+
+
 def test_ten_queries_against_shards_of_the_training_rows(two_workers):
     rows = FEATURES["lattice"](np.random.default_rng(0), 60_010, 12)
     X, queries = rows[10:], rows[:10]

@@ -57,10 +57,10 @@ def predict(settings: Settings) -> None:
 
     text = predictions_as_csv(settings)
     if output:
-        output.write_text(f"{text}\n", encoding="utf-8")
+        output.write_text(text, encoding="utf-8")
         say(f"Wrote {output}")
     else:
-        print(text)
+        print(text, end="")
 
 
 def import_data(settings: Settings) -> None:

@@ -1,0 +1,45 @@
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import knnsweep as ks
+from knnsweep.results.parts import PARTS
+
+# Minutes of work, in many small searches.
+LONG_SWEEP = "run digits --k 1..3 --p 0.1..0.9:0.01 --scale standard --repeats 100 -o result.zarr"
+
+
+def wait_for_saved_work(process, store):
+    deadline = time.monotonic() + 120
+    while not any(store.glob(f"{PARTS}/*.npz")):
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline, "nothing was saved"
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize(
+    ("number", "flags"),
+    [(signal.SIGINT, ""), pytest.param(signal.SIGTERM, "--workers 2", marks=pytest.mark.slow)],
+)
+def test_a_signal_saves_says_how_to_resume_and_leaves_no_process(number, flags, tmp_path):
+    command = [sys.executable, "-m", "knnsweep", *LONG_SWEEP.split(), *flags.split()]
+    with psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_for_saved_work(process, tmp_path / "result.zarr")
+            children = process.children(recursive=True)
+            process.send_signal(number)
+            _, said = process.communicate(timeout=30)
+        finally:
+            if process.poll() is None:
+                process.kill()
+    assert process.returncode == 128 + number
+    assert said.splitlines()[-1].endswith("result.zarr. Run the same command to resume.")
+    assert "Traceback" not in said
+    _, alive = psutil.wait_procs(children, timeout=5)
+    assert not [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+    status = ks.open_results(tmp_path / "result.zarr").status
+    assert (status == "missing").any()
