@@ -61,6 +61,20 @@ def test_a_unit_whose_square_leaves_float64_changes_no_neighbour(unit, settings)
     assert_array_equal(ks.neighbors(unit * X[20:], unit * X[:20], 5, **settings)[1], expected)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+@pytest.mark.parametrize(
+    "settings",
+    [{"scale": "standard"}, {"pca": 2}, {"weights": "inverse_square"}, {"weights": "tricube"}]
+    + [{"n_features": 2, "select": how} for how in ("f_score", "mutual_info", "relief")],
+    ids=str,
+)
+def test_such_a_unit_changes_no_fit_or_vote(unit, settings):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(90, 6)), rng.integers(3, size=90)
+    expected, found = (ks.sweep(rows, y, k=3, **settings).accuracy for rows in (X, unit * X))
+    assert_array_equal(found, expected)
+
+
 def test_few_shot_subsets_are_the_oracles():
     rng = np.random.default_rng(0)
     X, y = FEATURES["smooth"](rng, 120, 6), rng.integers(4, size=120)
