@@ -92,7 +92,10 @@ def writing_race():
     ours, theirs = partial(written, loaded), partial(written, arrays, zarr_format=2)
 
     def check():
-        require(np.array_equal(ks.load(ours()).X, xr.open_zarr(theirs()).X), "the values differ")
+        require(
+            np.array_equal(ks.load(ours()).X.compute(), xr.open_zarr(theirs()).X),
+            "the values differ",
+        )
 
     return Race(ours, [Peer("xarray", theirs, check)])
 
