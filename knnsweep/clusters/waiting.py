@@ -16,13 +16,16 @@ POLL_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 30.0
 
 
-def wait_for_workers(client: Client, on_wait: Callable[[str], None]) -> None:
+def wait_for_workers(
+    client: Client, on_wait: Callable[[str], None], meanwhile: Callable[[], None]
+) -> None:
     """Return once a worker has joined; raise when all that were started have ended."""
     # An adaptive cluster asks for a worker only while it has a task.
     demand = client.submit(int, key=f"await_worker-{client.id}")
     pause, said, ended_at = 1.0, "", None
     try:
         while True:
+            meanwhile()
             alive, message = _prospects(client)
             if alive:
                 ended_at = None

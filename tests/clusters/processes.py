@@ -58,8 +58,9 @@ class Processes:
 
 
 def succeeds(process):
-    """Wait for a process, and return its output."""
+    """Wait for a process to end cleanly, and return its output."""
     assert process.wait(PATIENCE_SECONDS) == 0, process.output()
+    assert "Traceback" not in process.output()
     return process.output()
 
 

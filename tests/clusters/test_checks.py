@@ -5,8 +5,8 @@ from distributed import Client, LocalCluster
 from knnsweep.clusters import checks
 from knnsweep.clusters.checks import check_workers
 from knnsweep.clusters.starting import connect
-from knnsweep.errors import KnnsweepError
-from tests.clusters.processes import NO_KNNSWEEP, other_knnsweep
+from knnsweep.errors import KnnsweepError, did_you_mean
+from tests.clusters.processes import NO_KNNSWEEP, PATIENCE_SECONDS, other_knnsweep, until
 
 
 def local_cluster(workers):
@@ -44,6 +44,19 @@ def test_worker_without_knnsweep_is_named(scheduler, processes):
     processes.worker(scheduler.address, env=other_knnsweep(**NO_KNNSWEEP))
     with Client(scheduler.address) as client, pytest.raises(KnnsweepError, match="cannot import"):
         check_workers(client, print)
+
+
+def test_late_worker_that_dies_on_its_first_task_is_named(scheduler, processes):
+    said = []
+    processes.worker(scheduler.address)
+    with Client(scheduler.address) as client:
+        check_workers(client, print)
+        _task = client.submit(did_you_mean, "a", [], resources={"late": 1})
+        broken = other_knnsweep(**NO_KNNSWEEP)
+        processes.worker(scheduler.address, "--resources=late=1", env=broken).wait(PATIENCE_SECONDS)
+        until(lambda: len(client.nthreads()) == 1)
+        until(lambda: check_workers(client, said.append) or said)
+    assert "Check that it can import knnsweep" in said[0]
 
 
 def test_scheduler_of_another_version_is_named(monkeypatch):

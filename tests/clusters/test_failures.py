@@ -14,7 +14,6 @@ from knnsweep.engine import on_cluster
 from knnsweep.errors import KnnsweepError
 from tests.clusters.processes import (
     BIN,
-    NO_KNNSWEEP,
     PATIENCE_SECONDS,
     in_background,
     other_knnsweep,
@@ -69,9 +68,12 @@ def test_killed_scheduler_is_one_message_on_the_command_line(scheduler, processe
 
 
 @pytest.mark.slow
-def test_late_worker_without_knnsweep_is_reported(held_sweep, scheduler, processes):
-    processes.worker(scheduler.address, env=other_knnsweep(**NO_KNNSWEEP))
-    with pytest.raises(KnnsweepError, match="cannot import knnsweep"):
+def test_late_worker_of_another_version_stops_the_sweep(held_sweep, scheduler, processes):
+    older = other_knnsweep(
+        __init__=f"__path__.append({ks.__path__[0]!r})", version="__version__ = '0.0.1'"
+    )
+    processes.worker(scheduler.address, env=older)
+    with pytest.raises(KnnsweepError, match=r"runs knnsweep 0\.0\.1"):
         held_sweep.result(PATIENCE_SECONDS)
 
 
