@@ -82,7 +82,8 @@ def oja(bench: Bench, usps: ks.Data) -> list[Block]:
     centred = np.asarray(usps.X - usps.X.mean(axis=0))
     share = np.sum((centred @ learned) ** 2) / np.sum((centred @ exact) ** 2)
     return [
-        "The study found its 25 components by Oja's rule. The largest angle between that subspace "
+        "The study found its 25 components by Oja's rule. The largest angle between the subspace "
+        "that the rule finds here "
         f"and the exact one is {np.degrees(subspace_angles(exact, learned).max()):.1f}°, and it "
         f"holds {share:.3%} as much variance.",
         percent_table(percent(result), "k"),

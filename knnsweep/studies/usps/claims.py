@@ -83,13 +83,13 @@ def similarity_claims(results: Results) -> Iterator[Claim]:
     )
     yield better(
         "Pointwise unit is better on raw than on reduced data",
-        "by far",
+        "reduced is poor",
         unit,
         percent(results["unit reduced"]),
     )
     yield better(
         "In-order pairs beat random ones",
-        "always",
+        "better",
         in_order.sel(ridge=0),
         percent(results["random"]),
     )
@@ -100,7 +100,9 @@ def similarity_claims(results: Results) -> Iterator[Claim]:
         in_order.sel(ridge=RIDGE),
         pointwise.sel(k=in_order.k),
     )
-    yield better("Pointwise unit beats full unit", "by far", pointwise, masks.sel(mask="full"))
+    yield better(
+        "Pointwise unit beats full unit", "full is poor", pointwise, masks.sel(mask="full")
+    )
     yield better(
         "Neighbor unit beats pointwise unit", "+1.7 points", masks.sel(mask="neighbor"), pointwise
     )
@@ -119,6 +121,7 @@ def claims_table(results: Results) -> list[Block]:
     return [
         "A published accuracy holds if it is within two standard errors of ours, about one point "
         "at 94%; so does a claim of no change. A comparison holds if the mean difference has the "
-        f"published sign, and a trend if its correlation is at least {STRAIGHT} on all three forms.",
+        f"published sign, and a trend if its correlation is at least {STRAIGHT} on each curve. "
+        "The study's own sampling error, which is larger than ours, is not allowed for.",
         table.assign(holds=np.where(table.holds, "yes", "no")),
     ]

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 import knnsweep as ks
+from knnsweep.analysis.rendering import for_reading
 from knnsweep.results.standings import spell
 from knnsweep.studies.bench import Bench, percent, percent_table
 from knnsweep.studies.pictures import curves, halved, strips
@@ -47,6 +48,9 @@ def image_metrics(result: xr.Dataset, chosen: dict[str, dict[str, Any]]) -> list
         f"Humans score {HUMAN}% on the test digits. Every setting here was chosen by "
         f"{result.sizes['fold']}-fold cross-validation on the training set.",
         pd.DataFrame(map(row, METRICS), columns=["metric", "chosen", "training folds", "test"]),
+        "The five best cells on the training folds. Those marked near_best are within one "
+        "standard error of the first, so the folds barely tell them apart.",
+        for_reading(ks.summary(result).head(5)),
         curves(longest, "Training folds, longest shortlist", "k", "metric"),
         curves(result.sel(k=1, weights="uniform"), "Training folds, k = 1", "shortlist", "metric"),
     ]
