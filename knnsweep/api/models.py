@@ -10,7 +10,7 @@ import numpy as np
 from knnsweep.api.checking import check_meaning
 from knnsweep.api.inspecting import inspect
 from knnsweep.api.placing import reader_of, resources_of, storage_of
-from knnsweep.api.sweeps import voting_of
+from knnsweep.api.sweeps import demand_of, voting_of
 from knnsweep.api.targets import Targets, number_values
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import Options
@@ -146,8 +146,7 @@ class Model:
         voting = self.voting
         shares = np.empty((0, voting.n_classes))
         values = np.empty(0, np.int32) if voting.n_classes else np.empty((0, voting.n_targets))
-        answer_bytes = 16 * (voting.n_classes + voting.n_targets)
-        demand = Demand(voting.depth, voting.cost_per_list, 0, answer_bytes, voting.streams)
+        demand = demand_of(voting, 16 * (voting.n_classes + voting.n_targets))
         parts = self.ask(queries, Predicting(voting), demand, runner) if len(queries) else []
         return (
             np.concatenate([values, *(own for own, _ in parts)]),

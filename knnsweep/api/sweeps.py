@@ -1,6 +1,7 @@
 """One sweep, from its arguments to its Dataset."""
 
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -29,10 +30,11 @@ from knnsweep.method.totals import Totals
 from knnsweep.method.training import Questions, Training
 from knnsweep.method.votes.tally import Voting
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import Demand, Storage, label_bytes
+from knnsweep.planning.costs import Demand
 from knnsweep.planning.jobs import Job, cut_jobs
 from knnsweep.planning.plans import Plan, describe_plan, headline_of
 from knnsweep.planning.sharing import Sharing
+from knnsweep.planning.storage import Storage, label_bytes
 from knnsweep.results.ledger import Ledger, result_bytes
 from knnsweep.results.provenance import Provenance
 
@@ -65,6 +67,15 @@ def voting_of(cells: Cells) -> Voting:
     return Voting(
         cells.ballots, cells.ks, options.scores, options.keep, n_classes, problem.n_targets
     )
+
+
+def demand_of(voting: Voting, bytes_per_answer: int) -> Demand:
+    regressors = Counter(ballot.get("regressor") for ballot in voting.ballots)
+    # A median sorts the rows that the other votes only add up.
+    streams = (regressors.total() + 4 * regressors["median"]) * voting.streams
+    sizes = voting.bytes_per_search, bytes_per_answer
+    planes = regressors["linear"] * len(voting.ks)
+    return Demand(voting.depth, voting.cost_per_list, *sizes, streams, planes)
 
 
 class Sweep:
@@ -131,13 +142,7 @@ class Sweep:
     ) -> list[Job]:
         problem, voting, sharing = cells.problem, voting_of(cells), Sharing(cells, has_gaps)
         answers = len(cells.ballots) * len(cells.ks) * problem.n_targets
-        demand = Demand(
-            voting.depth,
-            voting.cost_per_list,
-            voting.bytes_per_search,
-            16 * answers * ("predictions" in voting.keep),
-            voting.streams,
-        )
+        demand = demand_of(voting, 16 * answers * ("predictions" in voting.keep))
         return cut_jobs(
             {part: sharing.batches(searches) for part, searches in missing.items()},
             {"train": problem.n_train, "test": problem.n_test},
@@ -148,7 +153,8 @@ class Sweep:
 
     def _storage(self, cells: Cells, runner: Runner) -> Storage:
         storage = storage_of(self.data.train, cells.problem.n_train, runner, self.data.test)
-        return storage._replace(shared_bytes=storage.shared_bytes + label_bytes(cells.problem))
+        held = storage.shared_bytes + label_bytes(cells.problem)
+        return storage._replace(shared_bytes=held, n_classes=len(cells.problem.classes))
 
     def _compute(self, jobs: Sequence[Job], inputs: Inputs, runner: Runner, ledger: Ledger) -> None:
         def receive(job: Job, results: list[Totals]) -> None:

@@ -31,7 +31,7 @@ def as_floats(X: np.ndarray) -> np.ndarray:
 
 def as_array(rows: RowNumbers) -> np.ndarray:
     if isinstance(rows, range):
-        return np.arange(rows.start, rows.stop, dtype=np.int32)
+        return np.arange(rows.start, rows.stop, rows.step, dtype=np.int32)
     return rows.astype(np.int32, copy=False)
 
 

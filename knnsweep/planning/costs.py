@@ -9,10 +9,10 @@ from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.search import subspace
 from knnsweep.method.search.pruned import quickest_kind
 from knnsweep.method.search.stages import plan_rounds
-from knnsweep.method.spaces import FAN_IN, Space, count_segments, tile_rows
-from knnsweep.method.steps.pca import PCA, WidePCA
+from knnsweep.method.spaces import Space
 from knnsweep.method.steps.scaling import FillGaps, Scale
-from knnsweep.planning.problem import Problem
+from knnsweep.planning.fits import fit_bytes, fit_seconds
+from knnsweep.planning.storage import Storage
 
 NANOSECOND = 1e-9
 MEGABYTE = 2**20
@@ -30,31 +30,9 @@ _ESTIMATE = {
 _INTEGER_ESTIMATE = {"words": 0.015, "bytes": 0.008}
 _EXACT_TERM, _FRACTIONAL_TERM, _IMAGE_PIXEL, _CUSTOM_TERM = 0.2, 15.0, 15.0, 1.0
 _SCAN_PAIR, _LIST_ENTRY, _PYTHON_STEP = 0.3, 25.0, 500_000.0
-_CHUNK, _RANKED_ROW = 300_000.0, 150.0
+_RANKED_ROW, _STREAMED_VOTE = 150.0, 6.0
 _SUBSPACE_FEATURE = 3.5
 _BUFFERS = 48 * MEGABYTE
-
-
-class Storage(NamedTuple):
-    """What it takes to read the features."""
-
-    n_train: int
-    n_features: int
-    itemsize: int
-    in_memory: bool
-    overhead_bytes: int = 0
-    shared_bytes: int = 0
-    """What every worker holds: labels, folds, and features that are not read from a store."""
-    decodes: int = 1
-    """How often one pass decodes each chunk. Above 1 where a chunk's rows do not fit in memory."""
-    chunks_per_row: float = 0.0
-
-    @property
-    def read_nanoseconds(self) -> float:
-        """For one row."""
-        if self.in_memory:
-            return self.n_features * 0.3
-        return self.decodes * (self.n_features * self.itemsize + self.chunks_per_row * _CHUNK)
 
 
 class Demand(NamedTuple):
@@ -65,7 +43,10 @@ class Demand(NamedTuple):
     bytes_per_search: int = 0
     bytes_per_answer: int = 0
     """For each search and query, when predictions or lists are kept."""
-    streams: bool = False
+    streams: int = 0
+    """Votes for which every query reads every training row."""
+    planes: int = 0
+    """Local linear fits on each list."""
 
 
 class Cost(NamedTuple):
@@ -128,46 +109,6 @@ def _transform_nanoseconds(space: Space, width: int) -> float:
     return sum(w_in * (2.0 if simple else 1 + 0.06 * w_out) for simple, w_in, w_out in sizes)
 
 
-def fit_seconds(space: Space, storage: Storage) -> float:
-    if space.fitted_on is None:
-        return 0.0
-    total = 0.0
-    for step, width in zip(space.steps, space.widths, strict=True):
-        per_value = 6.0 if isinstance(step, FillGaps | Scale) else 6 + 0.04 * width
-        if not isinstance(step, FillGaps | Scale | PCA | WidePCA):
-            per_value *= 10
-        total += space.fitted_on.size * (storage.read_nanoseconds + width * per_value)
-        total += _PYTHON_STEP + (0.6 * width**3 if isinstance(step, PCA) else 0)
-    return total * NANOSECOND
-
-
-def label_bytes(problem: Problem) -> int:
-    """Of the targets, and of a fold number for each row and each way of drawing folds."""
-    taggings = {holdout.tagging for holdout in problem.holdouts} - {None}
-    per_target = 4 if problem.classes else 8 * problem.n_targets
-    return (problem.n_train + problem.n_test) * per_target + 4 * len(taggings) * problem.n_train
-
-
-def fitted_bytes(space: Space) -> int:
-    """Of a finished fit, which a worker keeps for the next job."""
-    rows = space.fitted_on.size if space.fitted_on else 0
-    sizes = zip(space.steps, space.widths, strict=True)
-    return sum(8 * w * (min(w, rows) if isinstance(s, PCA | WidePCA) else 4) for s, w in sizes)
-
-
-def fit_bytes(space: Space, storage: Storage) -> int:
-    """The peak of a fit: a few copies of a tile, and PCA's matrices."""
-    if space.fitted_on is None:
-        return 0
-    rows = min(space.fitted_on.size, tile_rows(storage.n_features))
-    peak = 8 * rows * storage.n_features * (4 + len(space.steps))
-    for step, width in zip(space.steps, space.widths, strict=True):
-        if isinstance(step, PCA | WidePCA):
-            merged = min(FAN_IN, count_segments(space, storage.n_features))
-            peak += 8 * (5 + merged) * width * min(width, space.fitted_on.size)
-    return peak
-
-
 def bytes_per_block_row(batch: Batch, storage: Storage) -> int:
     """A row as read, after each step, and packed."""
     copies = 8 * sum(batch.space.widths[1:]) + (16 * batch.width if batch.space.steps else 0)
@@ -212,7 +153,10 @@ def batch_cost(
         per_training_row += _SUBSPACE_FEATURE * batch.width
     if batch.measure.hashes:
         per_training_row += math.prod(batch.measure.hashes) * (10 + 0.06 * batch.width)
-    per_list = demand.nanoseconds_per_list + 3 * wanted
+    rank = min(batch.width, wanted)
+    per_vote = demand.planes * rank**2 * (0.5 * rank + 0.2 * max(batch.width, wanted))
+    per_vote += demand.nanoseconds_per_list + demand.streams * scope.n_rows * _STREAMED_VOTE
+    per_list = per_vote + 3 * wanted
     per_list += batch.settings[-1].shortlist * batch.width * _IMAGE_PIXEL / len(batch.settings)
     if demand.streams:
         per_list += 2 * _plain_nanoseconds(batch, scope.n_rows) / len(batch.settings)
@@ -232,7 +176,7 @@ def batch_cost(
     listed = share_asked * 12 * batch.n_lists * depth
     if streamed:
         per_row_bytes += listed + share_asked * (8 * storage.n_features + 16 * batch.width)
-    voting = lists * demand.nanoseconds_per_list * NANOSECOND
+    voting = lists * per_vote * NANOSECOND
     return Cost(preparing, per_row, fixed, per_row_bytes, listed, voting)
 
 

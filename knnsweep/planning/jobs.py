@@ -10,8 +10,9 @@ from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.spaces import FAN_IN, count_segments
 from knnsweep.method.totals import query_range
 from knnsweep.method.training import FITS_KEPT
-from knnsweep.planning import costs
-from knnsweep.planning.costs import MEGABYTE, Cost, Demand, Storage, show_bytes
+from knnsweep.planning import costs, fits
+from knnsweep.planning.costs import MEGABYTE, Cost, Demand, show_bytes
+from knnsweep.planning.storage import Storage
 
 LONGEST_JOB_SECONDS = 25.0
 """So that an interruption loses under a minute, even where the estimate is half the truth."""
@@ -79,7 +80,7 @@ def cut_jobs(
         return []
     resources = _after_sharing(resources, storage)
     spaces = {batch.space for batches in wanted.values() for batch in batches}
-    kept = sum(sorted(map(costs.fitted_bytes, spaces), reverse=True)[:FITS_KEPT])
+    kept = sum(sorted(map(fits.fitted_bytes, spaces), reverse=True)[:FITS_KEPT])
     sized = [
         _size(batch, part, lengths[batch.source], storage, demand, resources, kept)
         for part, batches in wanted.items()
@@ -131,7 +132,7 @@ def _size(
     cost = costs.batch_cost(batch, storage, demand, length, block_rows)
     cost = cost._replace(fixed_bytes=cost.fixed_bytes + kept_bytes)
     if not (fits_apart(batch, storage) or batch.space.is_per_query):
-        cost = cost._replace(preparing=cost.preparing + costs.fit_seconds(batch.space, storage))
+        cost = cost._replace(preparing=cost.preparing + fits.fit_seconds(batch.space, storage))
     if cost.fixed_bytes + cost.bytes_per_row > resources.task_bytes:
         raise InputError(_too_large(batch, cost, storage, resources))
     # Shards divide the search alone, and these read every row again after it.
@@ -224,7 +225,7 @@ def _has_rows(job: Job, lengths: Mapping[str, int]) -> bool:
 def _too_large(batch: Batch, cost: Cost, storage: Storage, resources: Resources) -> str:
     if storage.overhead_bytes > cost.fixed_bytes / 2:
         way_out = "The store's chunks are too large to read: rewrite it with Data.to_zarr"
-    elif costs.fit_bytes(batch.space, storage) > cost.fixed_bytes / 2:
+    elif fits.fit_bytes(batch.space, storage) > cost.fixed_bytes / 2:
         way_out = "The fit is too large: keep fewer features first with n_features"
     elif costs.split_bytes(batch, storage) > cost.fixed_bytes / 2:
         way_out = "Rows take too much to keep track of: avoid train_size and per_class"

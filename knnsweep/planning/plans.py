@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import Storage, fit_seconds, show_bytes
+from knnsweep.planning.costs import show_bytes
+from knnsweep.planning.fits import fit_seconds
 from knnsweep.planning.jobs import Job, fits_apart
+from knnsweep.planning.storage import Storage
 from knnsweep.planning.waves import cut_waves
 
 

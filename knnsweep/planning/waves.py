@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from knnsweep.method.spaces import FAN_IN, Space, count_segments
 from knnsweep.method.steps.step import MergeableStep
-from knnsweep.planning.costs import Storage
 from knnsweep.planning.jobs import Job, fits_apart
+from knnsweep.planning.storage import Storage
 
 WAVE_TASKS = 50_000
 # Threads idle at the end of a wave, so each gets enough tasks for that not to matter.

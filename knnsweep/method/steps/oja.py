@@ -43,6 +43,10 @@ class Oja(Step):
         return Projection(mean, components, unit * np.sqrt(squares))
 
 
+def count_passes(n_rows: int) -> int:
+    return min(max(UPDATES // max(n_rows, 1), FEWEST_PASSES), MOST_PASSES)
+
+
 def _mean_and_unit(training: FitRows) -> tuple[np.ndarray, float]:
     """The mean, and a length in whose units squares neither overflow nor vanish."""
     # Taken about the first row, so that a constant feature centres to exactly 0.
@@ -59,5 +63,5 @@ def _windows(n_rows: int) -> np.ndarray:
 
     A short memory moves fast. The last spans several passes, so that row order hardly matters.
     """
-    passes = int(np.clip(UPDATES // n_rows, FEWEST_PASSES, MOST_PASSES))
+    passes = count_passes(n_rows)
     return np.geomspace(FIRST_WINDOW, max(FIRST_WINDOW, LAST_WINDOW_IN_PASSES * n_rows), passes)
