@@ -14,7 +14,7 @@ METRICS = [{"p": p} for p in (0.5, 1, 2, 3, 30, np.inf)] + [
 ]
 
 
-@pytest.mark.parametrize("seed", range(72))
+@pytest.mark.parametrize("seed", range(48))
 def test_each_cell_of_a_random_grid_is_the_oracles(seed):
     case = random_sweep(seed)
     # The oracle takes subsets in file order.

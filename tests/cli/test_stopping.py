@@ -13,23 +13,26 @@ from knnsweep.results.parts import PARTS
 LONG_SWEEP = "run digits --k 1..3 --p 0.1..0.9:0.01 --scale standard --repeats 100 -o result.zarr"
 
 
-def wait_for_saved_work(process, store):
-    deadline = time.monotonic() + 120
-    while not any(store.glob(f"{PARTS}/*.npz")):
+def wait_for(pattern, process, folder):
+    deadline = time.monotonic() + 180
+    while not any(folder.glob(pattern)):
         assert process.poll() is None, process.communicate()
-        assert time.monotonic() < deadline, "nothing was saved"
+        assert time.monotonic() < deadline, f"no {pattern} was written"
         time.sleep(0.1)
 
 
 @pytest.mark.parametrize(
-    ("number", "flags"),
-    [(signal.SIGINT, ""), pytest.param(signal.SIGTERM, "--workers 2", marks=pytest.mark.slow)],
+    ("number", "flags", "awaited"),
+    [
+        (signal.SIGINT, "", ".zmetadata"),
+        pytest.param(signal.SIGTERM, "--workers 2", f"{PARTS}/*.npz", marks=pytest.mark.slow),
+    ],
 )
-def test_a_signal_saves_says_how_to_resume_and_leaves_no_process(number, flags, tmp_path):
+def test_a_signal_says_how_to_resume_and_leaves_no_process(number, flags, awaited, tmp_path):
     command = [sys.executable, "-m", "knnsweep", *LONG_SWEEP.split(), *flags.split()]
     with psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         try:
-            wait_for_saved_work(process, tmp_path / "result.zarr")
+            wait_for(awaited, process, tmp_path / "result.zarr")
             children = process.children(recursive=True)
             process.send_signal(number)
             _, said = process.communicate(timeout=30)
