@@ -9,8 +9,7 @@ from uuid import uuid4
 
 from fsspec.implementations.local import LocalFileSystem
 
-from knnsweep.datasets.addresses import Address, absolute, public
-from knnsweep.datasets.stores import file_system
+from knnsweep.datasets.addresses import Address, absolute, file_system, public
 from knnsweep.errors import InputError, KnnsweepError
 
 OWN = "_knnsweep"
