@@ -123,3 +123,10 @@ def test_image_metrics_gain_on_mnist(shared_data):
     metrics = ["euclidean", "tangent", "deformation"]
     result = ks.sweep(data, metric=metrics, shortlist=50, k=1, train_size=10_000, test_size=2000)
     assert (result.accuracy[1:] > result.accuracy[0] + 0.01).all()
+
+
+@pytest.mark.slow
+def test_image_metrics_match_an_independent_sketch_on_usps(shared_data):
+    # The sketch had other constants, so it binds only to within a standard error.
+    result = ks.sweep(ks.load("usps"), metric=["tangent", "deformation"], k=1)
+    np.testing.assert_allclose(result.accuracy, [0.9721, 0.9756], atol=0.0035)

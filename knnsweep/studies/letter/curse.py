@@ -38,7 +38,7 @@ def noise_features(bench: Bench, letter: ks.Data) -> list[Block]:
 
 
 def tree_against_scan(bench: Bench) -> list[Block]:
-    n_rows, n_queries = bench.pick((100_000, 2000), (5000, 200))
+    n_rows, n_queries = bench.pick((100_000, 1000), (5000, 200))
     widths = np.array(bench.pick([2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24], [2, 16]))
 
     def seconds(name: str, width: int) -> np.ndarray:
@@ -51,17 +51,19 @@ def tree_against_scan(bench: Bench) -> list[Block]:
     seconds("tree-warm-up", 2)  # Loading the kernels would count against the first width.
     times = np.transpose([seconds(f"tree-{width}", width) for width in widths])
     scale = scale_of("features", widths)
-    drawn = canvas("Search time", scale, "core-seconds", width=HALF, y_axis_type="log")
+    drawn = canvas(
+        "Search time", scale, "seconds, summed over tasks", width=HALF, y_axis_type="log"
+    )
     for name, line, colour in zip(SEARCHES, times, COLOURS, strict=False):
         drawn.line(widths, line, color=colour, line_width=2, legend_label=name)
         drawn.scatter(widths, line, color=colour, size=6, legend_label=name)
-    drawn.legend.location = "top_left"
+    drawn.add_layout(drawn.legend[0], "right")
     pays = widths[times[0] < times[1]]
     verdict = f"up to {pays.max()} features" if len(pays) else "at none of these widths"
     return [
         f"Ten neighbours of {n_queries:,} queries among {n_rows:,} uniform rows. Built and "
         f"searched, the k-d tree beat the plain scan {verdict} in this run. The lecture's rule, "
-        f"2 to the power of the features in rows, gives {np.log2(n_rows):.0f}. Exact is the "
+        f"that d features need 2ᵈ rows, allows {int(np.log2(n_rows))}. Exact is the "
         "default, which picks a way for itself.",
         drawn,
     ]
