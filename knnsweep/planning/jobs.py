@@ -19,7 +19,7 @@ LONGEST_JOB_SECONDS = 25.0
 MOST_JOBS = 200_000
 """The client lists every job, so past this many they grow longer."""
 _USUAL_JOB_SECONDS, _SHORTEST_JOB_SECONDS, _WORTH_A_THREAD_SECONDS = 8.0, 0.25, 0.002
-_SHORTEST_SHARD_SECONDS = 2.0
+_SHORTEST_SHARD_SECONDS, _SHARD_WASTE = 2.0, 0.04
 _BLOCK_BYTES, _QUERY_BYTES = 128 * MEGABYTE, 256 * MEGABYTE
 _BLOCK_ROWS, _TREE_ROWS = 2**15, 2**21
 
@@ -170,7 +170,12 @@ def _worthwhile_jobs(item: _Sized, share: float, usual: float, resources: Resour
         # Shards are not saved, so all the threads together must finish a job in good time.
         count = max(count, min(work / (LONGEST_JOB_SECONDS * resources.threads), repaid / 4))
     if work > _WORTH_A_THREAD_SECONDS * threads:
-        count = max(count, min(threads * 0.95, repaid / 2 if can_shard else repaid * 4))
+        # Shards divide the preparing too, but start their lists anew and leave one thread to vote.
+        waste = _SHARD_WASTE * work + item.cost.voting_per_row * item.n_rows
+        few = min(threads * 0.95, repaid / 2 if can_shard else repaid * 4)
+        is_divisible = item.most_shards >= threads and not item.piece.batch.space.steps
+        if not (is_divisible and item.cost.preparing > 2 * waste):
+            count = max(count, few)
     return count
 
 

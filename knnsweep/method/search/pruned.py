@@ -23,6 +23,8 @@ _FALLBACKS = {
     "words": ("floats", 1 / 40),
     "bytes": ("floats", 1 / 16),
 }
+# Packing a row costs about as much as this many exact distances to it.
+_FEW_LISTS = 3
 _QUICKEST = {1.0: "bytes", 2.0: "words"}
 
 
@@ -55,10 +57,15 @@ class PrunedIndex(Index):
         super().__init__(block, geometry)
         self.rounds, self.experience = plan_rounds(geometry.norms), experience or Experience()
         self.width = max(norm.width for norm in geometry.norms)
+        self._served = 0
         self._frames: dict[int, Frame] = {}
         self._sketches: dict[tuple[str, int], Sketch] = {}
 
     def search(self, queries: Tagged, lists: Lists) -> None:
+        self._served += len(queries.X) * self.geometry.n_settings
+        if self._served <= _FEW_LISTS and self.geometry.norms[0].p in _QUICKEST:
+            super().search(queries, lists)
+            return
         depth, block = lists.rows.shape[2], (self.block.X, self.block.rows)
         planes, scratch = self._planes(len(queries.X)), self._scratch(depth)
         tile, kinds = planes.shape[1], self.experience.kinds

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knnsweep.kernels.moments import measure_spread, rescale
 from knnsweep.method.steps.step import MergeableStep, Tile, Transform
 
 
@@ -48,8 +49,8 @@ class Scaling(Transform):
     scale: np.ndarray
 
     def apply(self, X: np.ndarray, width: int) -> np.ndarray:
-        scaled = X[:, :width] - self.shift[:width]
-        scaled /= self.scale[:width]
+        scaled = np.empty((len(X), width))
+        rescale(X, self.shift, self.scale, scaled)
         return scaled
 
 
@@ -71,15 +72,9 @@ class Scale(MergeableStep):
     method: str
 
     def partial(self, tile: Tile) -> _Spread:
-        X = tile.X
-        low, high, centred = X.min(axis=0), X.max(axis=0), X - X[0]
-        mean = centred.mean(axis=0)
-        centred -= mean
-        # Squares are taken in units of the range, where they neither overflow nor vanish.
-        unit = np.where(high > low, high - low, 1.0)
-        centred /= unit
-        deviation = unit * np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
-        return _Spread(len(X), X[0].copy(), mean, deviation, low, high)
+        low, high, mean, deviation = np.zeros((4, tile.X.shape[1]))
+        measure_spread(tile.X, low, high, mean, deviation)
+        return _Spread(len(tile.X), tile.X[0].copy(), mean, deviation, low, high)
 
     def merge(self, earlier: _Spread, later: _Spread) -> _Spread:
         n_rows = earlier.n_rows + later.n_rows

@@ -108,6 +108,6 @@ def test_a_coarse_sketch_is_dropped_only_where_it_rules_little_out(p, coarse):
 def test_a_sum_on_the_edge_of_rounding_is_added_in_feature_order():
     """Added in order, the small terms vanish one by one. Added in lanes, they tip the rounding."""
     row = np.array([1 + 2.0**-32, *[2.0**-54] * 63])
-    lists = search(PrunedIndex, np.stack([row, row]), np.zeros((1, 64)), [(1, 64)], 1)
-    assert lists.distances.item() == 1.0
+    lists = search(PrunedIndex, np.stack([row, row]), np.zeros((6, 64)), [(1, 64)], 1)
+    assert (lists.distances == 1.0).all()
     assert oracle.distances(np.zeros((1, 64)), row[None], "minkowski", 1).item() == 1.0
