@@ -80,7 +80,7 @@ class ClusterRunner:
             except Exception as error:
                 fetched.put(error)
 
-        self.client.loop.add_callback(gather)
+        self.client.loop.add_callback(gather)  # type: ignore[union-attr]
         results = self._await_item(fetched)
         if isinstance(results, Exception):
             with self._explaining_failures():
