@@ -165,7 +165,8 @@ def test_confused_pairs_favour_the_classes_that_overlap_and_keep_the_total():
     [
         (np.ones((4, 2)), step("full", "random", 10**9), "pairs_per_bin=1000000000"),
         (np.ones((4, 5000)), step("pointwise", "none"), "at most 4096 features"),
-        (np.full((4, 2), 1e200), step("pointwise", "all"), "too large"),
+        (np.full((4, 2), 1e100), step("full", "all"), "scale='standard'"),
+        (np.full((4, 2), 1e-100), step("full", "random", 2), "scale='standard'"),
     ],
 )
 def test_fits_past_a_limit_give_their_reason(X, learn, message):

@@ -23,8 +23,6 @@ _AGREEMENT = 1e-4
 
 def spectrum(gram: np.ndarray, floor: float = _NOISE) -> tuple[np.ndarray, np.ndarray]:
     """Eigenvalues above ``floor`` times the largest, and their vectors. Overwrites ``gram``."""
-    if not np.isfinite(gram).all():
-        raise FitError("The features are too large for a bilinear fit. Use scale='standard'.")
     # The transpose of a symmetric matrix is itself, in the order that LAPACK needs no copy of.
     values, vectors = scipy.linalg.eigh(gram.T, overwrite_a=True, driver="evd", check_finite=False)
     first = np.searchsorted(values, floor * max(values[-1], 0), side="right")

@@ -15,6 +15,7 @@ from knnsweep.method.steps.step import FitRows, Step, Transform
 
 MOST_FEATURES = 4096
 MOST_PAIRED_VALUES = 1 << 25
+LARGEST_VALUE = 1e50
 _ACROSS_CLASSES = {"signed": -1.0, "binary": 0.0}
 
 
@@ -60,9 +61,8 @@ class LearnSimilarity(Step):
         mask = make_mask(self.mask, n_features, self.image_shape)
         if self.pairs == "none":
             return Similarity(mask, {None: np.ones(mask.size)})
-        # Overflow is reported as a FitError, by the solver that meets it.
-        with np.errstate(over="ignore", invalid="ignore"):
-            solve = self._solver(training, mask)
+        _check_size(max(abs(tile.X).max() for tile in training.tiles()))
+        solve = self._solver(training, mask)
         return Similarity(mask, {ridge: _attempt(solve, ridge) for ridge in self.ridges or ()})
 
     def _solver(self, training: FitRows, mask: Mask) -> Solver:
@@ -83,6 +83,15 @@ class LearnSimilarity(Step):
         targets = np.where(np.equal(*training.targets[pairs]), 1.0, across)
         return sampled_pairs_solver(
             PairMatrix(gather(training, used), first, second, mask), targets
+        )
+
+
+def _check_size(largest: float) -> None:
+    """The fit sums fourth powers, which must neither overflow nor vanish."""
+    if largest and not 1 / LARGEST_VALUE <= largest <= LARGEST_VALUE:
+        raise FitError(
+            f"The largest feature is {largest:g} in size, and a bilinear fit needs one between "
+            f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}. Use scale='standard'."
         )
 
 
