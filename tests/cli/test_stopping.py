@@ -9,8 +9,8 @@ import pytest
 import knnsweep as ks
 from knnsweep.results.parts import PARTS
 
-# Minutes of work, in many small searches.
-LONG_SWEEP = "run digits --k 1..3 --p 0.1..0.9:0.01 --scale standard --repeats 100 -o result.zarr"
+# About a minute of work, in many small searches.
+LONG_SWEEP = "run digits --p 0.1..0.9:0.1 --scale standard --repeats 15 --threads 1 -o result.zarr"
 
 
 def wait_for(pattern, process, folder):
