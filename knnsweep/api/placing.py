@@ -70,10 +70,8 @@ def reader_of(rows: Rows, runner: Runner, is_private: bool = False) -> Reader:
     """``is_private`` says that only this machine can see the rows, as with its download cache."""
     if rows.shape[0] > MOST_ROWS:
         raise InputError(f"{rows.shape[0]:,} rows are more than the limit of {MOST_ROWS:,}.")
-    if rows.in_memory:
-        return rows
-    if is_private:
-        return ArrayRows(rows.read(0, rows.shape[0]))
+    if rows.in_memory or is_private:
+        return runner.spool(rows if rows.in_memory else ArrayRows(rows.read(0, rows.shape[0])))
     if rows.nbytes <= _CACHED_BYTES:
         return CachedRows(rows)
     band_rows = _band_rows(rows, runner)

@@ -1,23 +1,30 @@
 """Running a task graph on a dask.distributed cluster."""
 
+import math
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
 import psutil
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 from dask.utils import key_split
-from distributed import Client, Future, KilledWorker, span
+from distributed import Client, Future, KilledWorker, LocalCluster, span
 
 from knnsweep.engine.runner import Graph, Receiver
+from knnsweep.engine.spooling import SpooledRows
 from knnsweep.errors import KnnsweepError
+from knnsweep.method.reading import Reader
 
 _QUIET_SECONDS = 3.0
 _STALLED_CHECKS = 10  # time for dask to free memory by spilling
 _FETCHED_AT_ONCE = 64
+_FEWEST_SPOOLED_VALUES = 2**18
 _MORE_MEMORY = (
     "Give workers more memory or fewer threads. If the data is in memory, each worker holds all "
     "of it: write it with Data.to_zarr and sweep the store."
@@ -33,6 +40,7 @@ class ClusterRunner:
     def __init__(self, client: Client, check: Callable[[], None]) -> None:
         self.client, self.check = client, check
         self._shared: list[Future] = []
+        self._spools = ExitStack()
         workers = self._workers()
         self.threads = max(1, sum(worker["nthreads"] for worker in workers))
         # Only a plan is made before there are workers, and it should not refuse on their behalf.
@@ -44,6 +52,16 @@ class ClusterRunner:
         key = f"{name}-{uuid4().hex}"
         self._shared += self._submit({key: Task(key, _same, value)}, [key])
         return TaskRef(key)
+
+    def spool(self, reader: Reader) -> Reader:
+        # Through the scheduler, 200 MB took a second to reach two workers, and each kept a copy.
+        is_large = math.prod(reader.shape) >= _FEWEST_SPOOLED_VALUES
+        if not (is_large and isinstance(self.client.cluster, LocalCluster)):
+            return reader
+        folder = self._spools.enter_context(
+            TemporaryDirectory(prefix="knnsweep-", ignore_cleanup_errors=True)
+        )
+        return SpooledRows(reader, Path(folder, "features"))
 
     def run(self, graph: Graph, keys: Collection[Hashable], receive: Receiver) -> None:
         finished: SimpleQueue[Future] = SimpleQueue()
@@ -64,11 +82,14 @@ class ClusterRunner:
     def close(self) -> None:
         while self._shared:
             self._shared.pop().release()
+        self._spools.close()
 
     def _submit(self, graph: Graph, keys: list[Any]) -> list[Future]:
         with warnings.catch_warnings(), self._explaining_failures():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.get(dict(graph), keys, sync=False)
+            # dask would hash a plain dict, with every argument and array in it, to name it.
+            layered = HighLevelGraph.from_collections("knnsweep", dict(graph))
+            return self.client.get(layered, keys, sync=False)
 
     def _fetch(self, ready: list[Future]) -> list[Any]:
         """``gather`` alone would block unseen until a result lost with its worker is redone."""

@@ -8,6 +8,8 @@ import psutil
 from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
+from knnsweep.method.reading import Reader
+
 Graph = Mapping[Any, Task]
 Receiver = Callable[[Hashable, Any], None]
 
@@ -21,6 +23,9 @@ class Runner(Protocol):
 
     def share(self, name: str, value: Any) -> Any:
         """An argument that stands for ``value`` in any number of tasks, yet travels once."""
+
+    def spool(self, reader: Reader) -> Reader:
+        """The same rows in memory, in the form that reaches tasks soonest while this run lasts."""
 
     def run(self, graph: Graph, keys: Collection[Hashable], receive: Receiver) -> None:
         """Hand the result of each of ``keys`` to ``receive``, in this thread, as it finishes."""
@@ -37,6 +42,9 @@ class LocalRunner:
 
     def share(self, name: str, value: Any) -> Any:
         return value
+
+    def spool(self, reader: Reader) -> Reader:
+        return reader
 
     def run(self, graph: Graph, keys: Collection[Hashable], receive: Receiver) -> None:
         if len(graph) == 1:
