@@ -6,7 +6,7 @@ from typing import Any
 import knnsweep as ks
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import read_options
-from knnsweep.cli.flags import CHUNKS, CLUSTER, EVALUATION, LOADING, SWEPT, chosen
+from knnsweep.cli.flags import CHUNKS, CLUSTER, EVALUATION, LOADING, SWEPT, chosen, with_flags
 from knnsweep.cli.printing import say
 from knnsweep.errors import InputError
 
@@ -95,7 +95,7 @@ def _sweep_arguments(settings: Settings) -> Settings:
 
 def _load(settings: Settings) -> Any:
     data = ks.load(settings["data"], **chosen(LOADING, settings))
-    say(str(data))
+    say(with_flags(str(data)))
     return data
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from knnsweep.cli.flags import with_flags
 from knnsweep.cli.parser import parse
 from knnsweep.cli.printing import say
 from knnsweep.errors import InputError, KnnsweepError, SweepWarning
@@ -46,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, KnnsweepError):
-        return str(error)
+        return with_flags(str(error))
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return f"{type(error).__name__}: {error} (--traceback shows where this arose)"

@@ -1,5 +1,6 @@
 """The settings of ``run`` and ``plan``. Each is a flag, a TOML key and a keyword of one name."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -78,3 +79,13 @@ SWEEP_SECTIONS = {
     "running": (STORE, CHUNKS, *CLUSTER),
 }
 SWEEP_FLAGS = {flag.name: flag for flags in SWEEP_SECTIONS.values() for flag in flags}
+
+
+def with_flags(message: str) -> str:
+    """``message`` with the keywords that it recommends spelt as flags.
+
+    >>> with_flags("k=0 is not valid. Pass over the title with skip_rows=.")
+    'k=0 is not valid. Pass over the title with --skip-rows.'
+    """
+    bare_keyword = rf"(?<= )({'|'.join(SWEEP_FLAGS)})=(?=[.,;]?(?: |$))"
+    return re.sub(bare_keyword, lambda match: spelling(match[1]), message)

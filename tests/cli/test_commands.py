@@ -115,3 +115,8 @@ def test_predict_refuses_data_that_has_changed(knnsweep, fruit, swept):
     fruit.assign(weight=fruit.weight + 1).to_csv("fruit.csv", index=False)
     outcome = knnsweep("predict result.zarr new.csv")
     assert (outcome.status, outcome.out) == (2, "")
+
+
+def test_a_message_recommends_a_flag_and_not_a_keyword(knnsweep, fruit):
+    fruit.rename(columns={"label": "sold_as"}).to_csv("fruit.csv", index=False)
+    assert "Name it with --target," in knnsweep("plan fruit.csv").err
