@@ -9,7 +9,7 @@ from knnsweep.api import inspecting
 from knnsweep.api.evaluation import Evaluation, is_custom
 from knnsweep.api.inspecting import Inspected, digest
 from knnsweep.api.placing import reader_of, running_near
-from knnsweep.api.targets import Targets, encode_targets
+from knnsweep.api.targets import Targets, count_classes, encode_targets
 from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import OPTIONS
 from knnsweep.datasets.data import Data
@@ -44,7 +44,7 @@ def _own_targets(values: Any, classes: tuple[Any, ...]) -> tuple[Any, ...]:
     """Free of what the other set does to the classes: adding some, or making 1 into 1.0."""
     if not classes:
         return (values,)
-    present = np.bincount(values, minlength=len(classes)) > 0
+    present = count_classes(values, len(classes)) > 0
     if not present.all():
         values = (np.cumsum(present, dtype=np.int32) - 1)[values]
     own = compress(classes, present)

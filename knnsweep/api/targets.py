@@ -15,7 +15,7 @@ from knnsweep.method.search.plain import spans
 MOST_INFERRED_CLASSES = 50
 IMBALANCE = 10
 _LARGEST_TARGET = 1e140
-_NUMBERED_AT_ONCE = 2**20
+_AT_ONCE = 2**20
 
 
 class Targets(NamedTuple):
@@ -62,9 +62,8 @@ def encode_targets(labels: np.ndarray, test_labels: np.ndarray | None, task: str
             f"The target has {labels.shape[1]} columns, and classification takes one. "
             "Sweep one column at a time, or use task='regression'."
         )
-    both = labels if test_labels is None else np.concatenate([labels, test_labels])
-    codes, classes = number_values(both)
-    untrained = np.bincount(codes[: len(labels)], minlength=len(classes)) == 0
+    codes, classes = number_values(labels, *([] if test_labels is None else [test_labels]))
+    untrained = count_classes(codes[: len(labels)], len(classes)) == 0
     if untrained.any():
         # Random ties hash a class's number, so a test label must not shift the training classes'.
         order = np.argsort(untrained, kind="stable")
@@ -74,18 +73,25 @@ def encode_targets(labels: np.ndarray, test_labels: np.ndarray | None, task: str
     )
 
 
-def number_values(values: np.ndarray) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """Each value's place among the sorted distinct values, and those."""
-    if len(values) <= _NUMBERED_AT_ONCE:
-        codes, distinct = pd.factorize(values, sort=True)
+def number_values(*arrays: np.ndarray) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Each value's place among the sorted distinct values, as one array, and those values."""
+    if (length := sum(map(len, arrays))) <= _AT_ONCE:
+        codes, distinct = pd.factorize(np.concatenate(arrays), sort=True)
         return codes.astype(np.int32), tuple(distinct.tolist())
     # pandas needs 8 bytes for each number, and an object for each text.
-    pieces = list(spans(len(values), _NUMBERED_AT_ONCE))
-    known = pd.Index(np.unique(np.concatenate([pd.unique(values[some]) for some in pieces])))
-    codes = np.empty(len(values), np.int32)
-    for some in pieces:
-        codes[some] = known.get_indexer(values[some])
+    pieces = [values[some] for values in arrays for some in spans(len(values), _AT_ONCE)]
+    known = pd.Index(np.unique(np.concatenate([pd.unique(piece) for piece in pieces])))
+    codes, start = np.empty(length, np.int32), 0
+    for piece in pieces:
+        codes[start : start + len(piece)] = known.get_indexer(piece)
+        start += len(piece)
     return codes, tuple(known.tolist())
+
+
+def count_classes(codes: np.ndarray, n_classes: int) -> np.ndarray:
+    """In pieces, since ``bincount`` first widens all that it counts."""
+    pieces = (np.bincount(codes[some], minlength=n_classes) for some in spans(len(codes), _AT_ONCE))
+    return sum(pieces, np.zeros(n_classes, np.int64))
 
 
 def _values(labels: np.ndarray) -> np.ndarray:
@@ -110,6 +116,6 @@ def choose_scores(options: Options, targets: Targets) -> tuple[str, ...]:
         raise InputError("A confusion matrix needs classes, and this task is regression.")
     if options.scores or not targets.classes:
         return options.scores or ("rmse", "r2")
-    counts = np.bincount(targets.train)
+    counts = count_classes(targets.train, len(targets.classes))
     imbalanced = counts.max() > IMBALANCE * counts[counts > 0].min()
     return ("accuracy", "balanced_accuracy") if imbalanced else ("accuracy",)

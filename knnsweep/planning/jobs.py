@@ -21,6 +21,8 @@ MOST_JOBS = 200_000
 _USUAL_JOB_SECONDS, _SHORTEST_JOB_SECONDS, _WORTH_A_THREAD_SECONDS = 8.0, 0.25, 0.002
 _SHORTEST_SHARD_SECONDS, _SHARD_WASTE = 2.0, 0.04
 _BLOCK_BYTES, _QUERY_BYTES = 128 * MEGABYTE, 256 * MEGABYTE
+_USUAL_QUERY_BYTES, _LEAST_QUERY_BYTES = 32 * MEGABYTE, 4 * MEGABYTE
+_FEWEST_BLOCK_ROWS = 64
 _BLOCK_ROWS, _TREE_ROWS = 2**15, 2**21
 
 
@@ -125,11 +127,16 @@ def _size(
             batch = batch._replace(measure=batch.measure._replace(search="kdtree"))
     indexed = batch.measure.search in ("kdtree", "lsh")
     room = min(_BLOCK_BYTES * (4 if indexed else 1), resources.task_bytes // 3)
-    fitting = max(64, room // costs.bytes_per_block_row(batch, storage))
+    fitting = max(_FEWEST_BLOCK_ROWS, room // costs.bytes_per_block_row(batch, storage))
     block_rows = min(
         resources.chunks or min(fitting, _TREE_ROWS if indexed else _BLOCK_ROWS), _TREE_ROWS
     )
     cost = costs.batch_cost(batch, storage, demand, length, block_rows)
+    excess = cost.fixed_bytes + kept_bytes + _LEAST_QUERY_BYTES - resources.task_bytes
+    if excess > 0 and not resources.chunks:
+        fewer = math.ceil(excess / costs.bytes_per_block_row(batch, storage))
+        block_rows = max(_FEWEST_BLOCK_ROWS, min(block_rows, scope.n_rows) - fewer)
+        cost = costs.batch_cost(batch, storage, demand, length, block_rows)
     cost = cost._replace(fixed_bytes=cost.fixed_bytes + kept_bytes)
     if not (fits_apart(batch, storage) or batch.space.is_per_query):
         cost = cost._replace(preparing=cost.preparing + fits.fit_seconds(batch.space, storage))
@@ -164,6 +171,7 @@ def _worthwhile_jobs(item: _Sized, share: float, usual: float, resources: Resour
     # Each job prepares every block again, which bounds how many are worth having.
     repaid = work / max(item.cost.preparing, 1e-9)
     count = min(work / usual, repaid / 20 * (1 - item.cost.voting_per_row / item.cost.per_row))
+    count = max(count, min(item.n_rows * item.cost.bytes_per_row / _USUAL_QUERY_BYTES, repaid / 20))
     if not can_shard:
         count = max(count, min(work / LONGEST_JOB_SECONDS, repaid))
     elif resources.saving:

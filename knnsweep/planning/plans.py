@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import show_bytes
+from knnsweep.planning.costs import NANOSECOND, show_bytes
 from knnsweep.planning.fits import fit_seconds
 from knnsweep.planning.jobs import Job, fits_apart
 from knnsweep.planning.storage import Storage
@@ -115,6 +115,7 @@ def describe_plan(
     )
     apart = {batch.space for batch in batches if fits_apart(batch, storage)}
     seconds = sum(job.seconds for job in jobs) + sum(fit_seconds(space, storage) for space in apart)
+    seconds += storage.n_train * storage.read_nanoseconds * NANOSECOND  # the scan
     return Plan(
         headline=headline_of(cells),
         cells=cells.grid.size,

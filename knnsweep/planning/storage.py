@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from knnsweep.planning.problem import Problem
 
-_CHUNK_NANOSECONDS = 300_000.0
+_BYTE_NANOSECONDS, _CHUNK_NANOSECONDS = 2.0, 300_000.0
 
 
 class Storage(NamedTuple):
@@ -27,9 +27,8 @@ class Storage(NamedTuple):
         """For one row."""
         if self.in_memory:
             return self.n_features * 0.3
-        return self.decodes * (
-            self.n_features * self.itemsize + self.chunks_per_row * _CHUNK_NANOSECONDS
-        )
+        decoding = self.n_features * self.itemsize * _BYTE_NANOSECONDS
+        return self.decodes * (decoding + self.chunks_per_row * _CHUNK_NANOSECONDS)
 
 
 def label_bytes(problem: Problem) -> int:

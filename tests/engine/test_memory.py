@@ -1,8 +1,10 @@
 """Measured memory, held to what ``plan`` says."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import zarr
 
@@ -60,3 +62,20 @@ def test_arrays_that_a_worker_could_not_hold_are_refused_before_they_are_sent():
         pytest.raises(ks.InputError, match=r"must hold 1\.0 GB .*Data\.to_zarr"),
     ):
         ks.plan(X, np.arange(len(X)) % 2, test=(X[:2], [0, 1]), client=client)
+
+
+def test_a_store_four_times_the_budget_is_swept_within_it(tmp_path, monkeypatch, one_thread):
+    budget, rows = 110e6, 2**16
+    block = np.random.default_rng(0).random((rows, 64), np.float32)
+    stored = zarr.create_array(
+        tmp_path, shape=(27 * rows, 64), chunks=(rows // 16, 64), dtype="f4", compressors=None
+    )
+    for at in range(27):
+        stored[at * rows : (at + 1) * rows] = block + np.float32(at)
+    y, found = np.arange(27, dtype=np.uint8).repeat(rows), []
+    planted = {"test": (stored[:: rows + 1], y[:: rows + 1]), "k": 1}
+    ks.sweep(block[:99], y[:99], **planted)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=budget / 0.8))
+    peak = peak_bytes(lambda: found.append(ks.sweep(stored, y, **planted)))
+    assert stored.nbytes > 4 * budget > 4 * peak
+    assert found[0].accuracy == 1

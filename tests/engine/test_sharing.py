@@ -6,8 +6,11 @@ import dask
 import numpy as np
 import pytest
 import xarray as xr
+from dask.task_spec import Task
 
 import knnsweep as ks
+from knnsweep.api import targets
+from knnsweep.engine.on_cluster import ClusterRunner
 from knnsweep.engine.runner import LocalRunner
 from knnsweep.method import spaces, splits
 from knnsweep.method.endings import Scoring
@@ -105,3 +108,21 @@ def test_a_jobs_shards_run_together_so_that_it_is_saved_early(count_calls, monke
     order = [finder.batch.measure.metric.name for finder, *_ in searched]
     assert len(order) >= 30
     assert sum(a != b for a, b in pairwise(order)) == 2
+
+
+def test_labels_numbered_in_pieces_give_the_same_result(monkeypatch):
+    names = np.array(["b", "d", "c", "a"])
+    arguments = {"test": (TEST[0], names[TEST[1] + 1]), "k": 2, "keep": "confusion"}
+    expected = ks.sweep(X, names[y], **arguments)
+    monkeypatch.setattr(targets, "_AT_ONCE", 7)
+    found = ks.sweep(X, names[y], **arguments)
+    xr.testing.assert_identical(found.drop_vars("seconds"), expected.drop_vars("seconds"))
+
+
+def test_sending_a_graph_to_a_cluster_hashes_none_of_it(two_workers, count_calls):
+    hashed = count_calls(Task, "__dask_tokenize__")
+    runner, found = ClusterRunner(two_workers, lambda: None), {}
+    graph = {"total": Task("total", np.sum, runner.share("rows", y))}
+    runner.run(graph, ["total"], found.__setitem__)
+    runner.close()
+    assert (found, hashed) == ({"total": y.sum()}, [])
