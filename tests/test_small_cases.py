@@ -170,3 +170,25 @@ def test_vote_axes_add_no_tasks():
     wide, alone = ks.plan(X, y, **grid), ks.plan(X, y, k=15_625)
     assert wide.cells == 500_000
     assert wide.tasks <= alone.tasks
+
+
+def three_equal_classes():
+    return np.random.default_rng(0).normal(size=(60, 8)), np.arange(60) % 3
+
+
+def test_per_class_may_name_every_row_beside_all():
+    X, y = three_equal_classes()
+    together = ks.sweep(X, y, k=[1, 3], per_class=[4, 16, "all"], cv=5).accuracy
+    for count in (4, 16, np.inf):
+        alone = ks.sweep(X, y, k=[1, 3], per_class=count, cv=5).accuracy
+        assert_array_equal(together.sel(per_class=count), alone)
+
+
+def test_a_power_that_overflows_costs_only_its_own_cells():
+    X, y = three_equal_classes()
+    with pytest.warns(ks.SweepWarning, match="p=0.001"):
+        together = ks.sweep(X, y, k=3, p=[0.001, 2], pca=[1, 8], cv=5).accuracy
+    assert together.sel(p=0.001, pca=8).isnull().all()
+    for p, pca in ((0.001, 1), (2, 1), (2, 8)):
+        alone = ks.sweep(X, y, k=3, p=p, pca=pca, cv=5).accuracy
+        assert_array_equal(together.sel(p=p, pca=pca), alone)

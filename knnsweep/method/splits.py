@@ -56,8 +56,8 @@ class Split(NamedTuple):
 
     @property
     def cutoff(self) -> int:
-        """Rows are in the subset if their rank is below this."""
-        return self.per_class or self.size
+        """Rows are in the subset if their rank is below this. It grows with the subset."""
+        return self.size if self.is_whole else self.per_class or self.size
 
 
 class Splits:

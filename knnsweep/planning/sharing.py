@@ -1,5 +1,7 @@
 """Which searches share a fit, and which share a pass over the training rows."""
 
+import math
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -10,6 +12,7 @@ import numpy as np
 from knnsweep.axes.grid import Settings
 from knnsweep.axes.metrics import METRICS
 from knnsweep.axes.values import NO_LIMIT
+from knnsweep.kernels.hashing import LARGEST_VALUE
 from knnsweep.method.batch import Batch, Measure, Setting
 from knnsweep.method.spaces import Space
 from knnsweep.method.splits import Holdout, Split
@@ -56,7 +59,8 @@ class Sharing:
             measure, setting = self._measure(recipe)
             per_class = 0 if recipe.get("per_class", NO_LIMIT) == NO_LIMIT else recipe["per_class"]
             shares_widths = measure.metric.family == "minkowski" and measure.search != "lsh"
-            fixed = None if shares_widths else setting._replace(shortlist=0)
+            apart = not shares_widths or _may_overflow(setting)
+            fixed = setting._replace(shortlist=0) if apart else None
             for search in own:
                 holdout = holdouts[search % len(holdouts)]
                 split = Split(holdout, sizes[search % len(holdouts)], per_class)
@@ -172,6 +176,11 @@ class Sharing:
             holdout = member.split.holdout
             by_tagging[holdout if holdout.kind == "inner" else holdout.tagging].append(member)
         return list(by_tagging.values())
+
+
+def _may_overflow(setting: Setting) -> bool:
+    """A pass fails as a whole, so a power this small must take no other setting with it."""
+    return math.log(setting.width) / setting.p > math.log(sys.float_info.max / (2 * LARGEST_VALUE))
 
 
 def _chains(members: Sequence[_Member]) -> list[list[_Member]]:
