@@ -1,14 +1,19 @@
-"""The deformation distance: each 3 x 3 patch of a query's gradients finds its best match nearby."""
+"""The deformation distance: each 3 x 3 patch of an image's edges finds its best match nearby."""
+
+from typing import Any
 
 import numpy as np
 
 from knnsweep.kernels.frames import MARGIN, fill, offset, pick, record, size_of
-from knnsweep.kernels.jit import kernel, routine
-from knnsweep.kernels.lanes import DOUBLES, fma, load, smaller, splat, store
+from knnsweep.kernels.jit import inline, kernel, routine
+from knnsweep.kernels.lanes import DOUBLES, fma, load, smaller, splat, square_root, store
 
 REACH = MARGIN - 2
 """How far a patch may move. The patch and the Sobel filter take a pixel of margin each."""
 _MOVES = 2 * REACH + 1
+_LONGEST_SQUARED = REACH**2 + 1
+"""Moves lie in a disc. The corners of the square cost time and gain nothing."""
+_TINY = 1e-300
 
 
 @routine
@@ -28,10 +33,27 @@ def _sobel(frame: np.ndarray, gradients: np.ndarray) -> None:
 
 
 @routine
+def _edges(frame: np.ndarray, edges: np.ndarray) -> None:
+    """Gradients cut to the root of their length, so that direction counts for more than ink."""
+    _sobel(frame, edges)
+    for at in range(0, edges.size, 2 * DOUBLES):
+        across, down = load(edges, at), load(edges, at + DOUBLES)
+        shrink = splat(1.0) / square_root(square_root(fma(across, across, down * down) + _TINY))
+        store(edges, at, across * shrink)
+        store(edges, at + DOUBLES, down * shrink)
+
+
+@inline
+def _lower(best: np.ndarray, at: int, cost: Any) -> None:
+    # Adding 0 keeps LLVM from making this a masked store, which doubled the time on AMD.
+    store(best, at, smaller(load(best, at), cost) + 0.0)
+
+
+@routine
 def _match_row(
     query: np.ndarray,
-    gradients: np.ndarray,
-    start: int,
+    edges: np.ndarray,
+    starts: tuple[int, int],
     sums: np.ndarray,
     older: int,
     factor: float,
@@ -39,37 +61,59 @@ def _match_row(
 ) -> None:
     """One row of pixels under one move, which completes the patches of the row above.
 
-    ``sums`` holds the three-pixel sums of the last two rows, and ``older`` is the one to replace.
+    ``starts`` holds the row's offset in the query and in the candidate. ``sums`` holds the
+    three-pixel sums of the last two rows, and ``older`` is the one to replace.
     """
+    to_centre = (edges.shape[1] + 1) * DOUBLES
+    forward, backward = starts[0] - to_centre, starts[1] - to_centre + best.size // 2
     cost_1 = cost_2 = splat(0.0)
-    for x in range(len(best)):
-        at = start + 2 * DOUBLES * x
-        across = load(gradients, at) - query[x, 0]
-        down = load(gradients, at + DOUBLES) - query[x, 1]
+    for x in range(len(query)):
+        step = DOUBLES * x
+        across = load(edges, 2 * (starts[1] + step)) - query[x, 0]
+        down = load(edges, 2 * (starts[1] + step) + DOUBLES) - query[x, 1]
         cost = fma(across, across, down * down)
         three = cost_2 + cost_1 + cost
-        patch = load(sums, 2 * DOUBLES * x) + load(sums, 2 * DOUBLES * x + DOUBLES) + three
-        store(sums, DOUBLES * (2 * x + older), three)
-        # Adding 0 keeps LLVM from making this a masked store, which doubled the time on AMD.
-        store(best, DOUBLES * x, smaller(load(best, DOUBLES * x), patch * factor) + 0.0)
+        patch = (load(sums, 2 * step) + load(sums, 2 * step + DOUBLES) + three) * factor
+        store(sums, 2 * step + DOUBLES * older, three)
+        _lower(best, forward + step, patch)
+        _lower(best, backward + step, patch)
         cost_2, cost_1 = cost_1, cost
 
 
 @routine
 def _match(
-    query: np.ndarray, gradients: np.ndarray, stiffness: float, sums: np.ndarray, best: np.ndarray
+    query: np.ndarray, edges: np.ndarray, stiffness: float, sums: np.ndarray, best: np.ndarray
 ) -> None:
-    """best[y + 2, x + 2] becomes the cost of the patch at (y, x). The rest of it is scrap."""
+    """Two frames of patch costs, the query's and the candidate's. Their margins are scrap.
+
+    A move of the query's patch is the opposite move of the candidate's, so one pass serves both.
+    """
+    height, width = size_of(edges)
     for at in range(0, best.size, DOUBLES):
         store(best, at, splat(np.inf))
     for dy in range(-REACH, REACH + 1):
         # All sideways moves of a row run together, while it is in the first-level cache.
-        for y in range(len(best)):
+        for y in range(min(0, -dy) - 1, height + max(0, -dy) + 1):
             for dx in range(-REACH, REACH + 1):
-                start = 2 * offset(gradients, y - 1 + dy, dx - 1)
-                factor = 1 + stiffness * (dy * dy + dx * dx)
-                row = query[y - 1 + MARGIN, MARGIN - 1 :]
-                _match_row(row, gradients, start, sums[dx + REACH], y & 1, factor, best[y])
+                squared = dy * dy + dx * dx
+                if squared > _LONGEST_SQUARED:
+                    continue
+                x = min(0, -dx) - 1
+                row = query[y + MARGIN, x + MARGIN : x + MARGIN + width + abs(dx) + 2]
+                starts = offset(edges, y, x), offset(edges, y + dy, x + dx)
+                factor = 1 + stiffness * squared
+                _match_row(row, edges, starts, sums[dx + REACH], y & 1, factor, best)
+
+
+@routine
+def _sum_of_squares(frame: np.ndarray) -> Any:
+    height, width = size_of(frame)
+    squares = splat(0.0)
+    for y in range(height):
+        for x in range(width):
+            cost = load(frame, offset(frame, y, x))
+            squares = fma(cost, cost, squares)
+    return squares
 
 
 @kernel
@@ -82,34 +126,31 @@ def deformation_distances(
     height: int,
     width: int,
     stiffness: float,
+    backward_share: float,
 ) -> np.ndarray:
-    """(queries, shortlist): the root of the summed patch costs, inf where the position is -1.
+    """(queries, shortlist): the root of the summed squares of patch costs, inf at position -1.
 
     A patch's cost is its least squared difference over the moves, each multiplied by
-    1 + stiffness·|move|².
+    1 + stiffness·|move|². The query's patches count fully, the candidate's by ``backward_share``.
     """
     distances = np.full(positions.shape, np.inf)
     shape = (height + 2 * MARGIN, width + 2 * MARGIN)
-    frame, gradients = np.zeros((*shape, DOUBLES)), np.zeros((*shape, 2, DOUBLES))
+    frame, edges = np.zeros((*shape, DOUBLES)), np.zeros((*shape, 2, DOUBLES))
     query, picks = np.zeros((*shape, 2)), np.zeros(DOUBLES, np.int64)
-    sums = np.zeros((_MOVES, width + 2, 2, DOUBLES))
-    best, squares = np.zeros((height + 2, width + 2, DOUBLES)), np.zeros(DOUBLES)
+    sums = np.zeros((_MOVES, width + REACH + 2, 2, DOUBLES))
+    best, squares = np.zeros((2, *shape, DOUBLES)), np.zeros(DOUBLES)
     for q in range(len(queries)):
         picks[:] = q
         fill(frame, queries, query_grounds, picks)
-        _sobel(frame, gradients)
+        _edges(frame, edges)
         for y, x, side in np.ndindex(query.shape):
-            query[y, x, side] = gradients[y, x, side, 0]
+            query[y, x, side] = edges[y, x, side, 0]
         for start in range(0, positions.shape[1], DOUBLES):
             if not pick(picks, positions[q], start):
                 continue
             fill(frame, images, grounds, picks)
-            _sobel(frame, gradients)
-            _match(query, gradients, stiffness, sums, best)
-            cost = splat(0.0)
-            for y in range(2, height + 2):
-                for x in range(2, width + 2):
-                    cost = cost + load(best, (y * (width + 2) + x) * DOUBLES)
-            store(squares, 0, cost)
+            _edges(frame, edges)
+            _match(query, edges, stiffness, sums, best)
+            store(squares, 0, _sum_of_squares(best[0]) + _sum_of_squares(best[1]) * backward_share)
             record(distances[q], positions[q], start, squares)
     return distances

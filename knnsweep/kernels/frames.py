@@ -9,7 +9,7 @@ import numpy as np
 from knnsweep.kernels.jit import inline, routine
 from knnsweep.kernels.lanes import DOUBLES, load, store
 
-MARGIN = 4
+MARGIN = 5
 
 
 @inline

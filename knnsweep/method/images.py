@@ -6,8 +6,9 @@ from knnsweep.errors import InputError
 from knnsweep.kernels.deformation import deformation_distances
 from knnsweep.kernels.tangent import tangent_distances
 
-# Chosen by cross-validation on the USPS training set.
+# Chosen on the USPS training set alone.
 DEFORMATION_STIFFNESS = 0.125
+DEFORMATION_BACKWARD_SHARE = 0.125
 TANGENT_STIFFNESS = 0.01
 TANGENT_SMOOTHING = 0.65
 
@@ -33,7 +34,7 @@ def image_distances(
         *image_shape,
     )
     if metric_name == "deformation":
-        return deformation_distances(*pairs, DEFORMATION_STIFFNESS)
+        return deformation_distances(*pairs, DEFORMATION_STIFFNESS, DEFORMATION_BACKWARD_SHARE)
     return tangent_distances(*pairs, gaussian_taps(TANGENT_SMOOTHING), TANGENT_STIFFNESS)
 
 

@@ -20,17 +20,26 @@ def on_background(image):
     return np.pad(image, MARGIN, constant_values=np.median(image[border]))
 
 
-def naive_deformation(query, candidate):
-    a, b = (
-        np.stack([ndimage.sobel(on_background(image), axis) for axis in (0, 1)])
-        for image in (query, candidate)
-    )
+def edges(image):
+    gradients = np.stack([ndimage.sobel(on_background(image), axis) for axis in (0, 1)])
+    length = np.hypot(*gradients)
+    return gradients / np.sqrt(np.where(length > 0, length, 1))
+
+
+def patch_costs(a, b):
     costs = []
-    for move in product(range(-2, 3), repeat=2):
-        squares = ((a - np.roll(b, move, axis=(1, 2))) ** 2).sum(axis=0)
-        patches = ndimage.correlate(squares, np.ones((3, 3)))[INSIDE]
-        costs.append(patches * (1 + images.DEFORMATION_STIFFNESS * np.dot(move, move)))
-    return np.sqrt(np.min(costs, axis=0).sum())
+    for move in product(range(-3, 4), repeat=2):
+        if np.dot(move, move) <= 10:
+            squares = ((a - np.roll(b, move, axis=(1, 2))) ** 2).sum(axis=0)
+            patches = ndimage.correlate(squares, np.ones((3, 3)))[INSIDE]
+            costs.append(patches * (1 + images.DEFORMATION_STIFFNESS * np.dot(move, move)))
+    return np.min(costs, axis=0)
+
+
+def naive_deformation(query, candidate):
+    a, b = edges(query), edges(candidate)
+    forward, backward = np.sum(patch_costs(a, b) ** 2), np.sum(patch_costs(b, a) ** 2)
+    return np.sqrt(forward + images.DEFORMATION_BACKWARD_SHARE * backward)
 
 
 def smooth_and_tangents(image):
