@@ -22,7 +22,11 @@ MNIST_FILES = "train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz"
 
 
 def choose(bench: Bench, usps: ks.Data) -> tuple[xr.Dataset, dict[str, dict[str, Any]]]:
-    """The sweep, and the cell that its training folds choose for each metric."""
+    """The sweep, and the cell that the training set chooses for each metric.
+
+    Cells differ by a few digits, so one draw of folds would decide between them by luck.
+    Leave-one-out has no draw, and searches as many rows as the test digits do.
+    """
     result = bench.sweep(
         "images",
         usps,
@@ -30,7 +34,7 @@ def choose(bench: Bench, usps: ks.Data) -> tuple[xr.Dataset, dict[str, dict[str,
         shortlist=bench.pick([30, 100, 300], [8]),
         k=range(1, 6),
         weights=["uniform", "inverse_square"],
-        cv=bench.pick(5, 2),
+        cv="loo",
     )
     chosen = {metric: ks.best(result.sel(metric=metric)) for metric in METRICS}
     del chosen["euclidean"]["shortlist"]
@@ -46,13 +50,13 @@ def image_metrics(result: xr.Dataset, chosen: dict[str, dict[str, Any]]) -> list
     longest = result.isel(shortlist=-1).sel(weights="uniform")
     return [
         f"Humans score {HUMAN}% on the test digits. Every setting here was chosen by "
-        f"{result.sizes['fold']}-fold cross-validation on the training set.",
-        pd.DataFrame(map(row, METRICS), columns=["metric", "chosen", "training folds", "test"]),
-        "The five best cells on the training folds. Those marked near_best are within one "
-        "standard error of the first, so the folds barely tell them apart.",
+        "leave-one-out on the training set.",
+        pd.DataFrame(map(row, METRICS), columns=["metric", "chosen", "leave-one-out", "test"]),
+        "The five best cells on the training set. Those marked near_best are within one "
+        "standard error of the first, so it barely tells them apart.",
         for_reading(ks.summary(result).head(5)),
-        curves(longest, "Training folds, longest shortlist", "k", "metric"),
-        curves(result.sel(k=1, weights="uniform"), "Training folds, k = 1", "shortlist", "metric"),
+        curves(longest, "Leave-one-out, longest shortlist", "k", "metric"),
+        curves(result.sel(k=1, weights="uniform"), "Leave-one-out, k = 1", "shortlist", "metric"),
     ]
 
 
