@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from knnsweep.analysis.predictions import was_scored, with_predictions
@@ -62,8 +63,8 @@ class _Side:
 
 def compare(
     result: xr.Dataset,
-    a: Cell | xr.Dataset,
-    b: Cell | None = None,
+    a: Any,
+    b: Any = None,
     *,
     score: str | None = None,
     data: Any = None,
@@ -79,8 +80,8 @@ def compare(
     Parameters
     ----------
     result : xarray.Dataset
-    a, b : dict
-        Two cells of ``result``. An axis that is left out takes its best value.
+    a, b : dict or pandas.Series
+        Two cells of ``result``, or rows of its summary. An axis left out takes its best value.
         Or give another result on the same splits as ``a``, and no ``b``, to compare the best cell
         of each; cut them with ``sel`` to compare other cells.
     score : str, optional
@@ -105,6 +106,7 @@ def compare(
     """
     standings = Standings(result, score)
     score = standings.score
+    a, b = (it[list(standings.axes)].to_dict() if _is_row(it, standings) else it for it in (a, b))
     if isinstance(a, xr.Dataset) and b is None:
         sides = _pick(result, {}, score), _pick(a, {}, score)
         _check_paired(sides[0].result, sides[1].result, score)
@@ -125,6 +127,10 @@ def compare(
     score_a, score_b = float(average(first[score])), float(average(second[score]))
     cell_a, cell_b = (side.cell for side in sides)
     return Comparison(score, cell_a, cell_b, score_a, score_b, *outcome, notes=_notes(sides, score))
+
+
+def _is_row(given: Any, standings: Standings) -> bool:
+    return isinstance(given, pd.Series) and set(standings.axes) <= set(given.index)
 
 
 def _pick(result: xr.Dataset, wanted: Cell, score: str) -> _Side:

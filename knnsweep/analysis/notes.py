@@ -21,7 +21,7 @@ def importance(standings: Standings) -> dict[str, float]:
 
 def notes_on(standings: Standings, n_near: int, simplest: dict[str, Any]) -> list[str]:
     notes = [
-        *_gaps(standings),
+        *gap_notes(standings),
         _uncertainty(standings, n_near, simplest),
         _axes(standings),
         _optimism(standings),
@@ -34,7 +34,8 @@ def _listed(result: xr.Dataset, name: str) -> list[str]:
     return np.atleast_1d(result.attrs.get(name, [])).tolist()
 
 
-def _gaps(standings: Standings) -> list[str]:
+def gap_notes(standings: Standings) -> list[str]:
+    """The cells that took no part in the ranking."""
     result, total = standings.result, standings.mean.size
     unranked = total - standings.n_ranked
     if not unranked:
@@ -48,8 +49,8 @@ def _gaps(standings: Standings) -> list[str]:
     notes = []
     if missing:
         notes.append(
-            f"The sweep is unfinished: {missing:,} of {total:,} cells are missing, and the best "
-            "may be among them. Run it again with the same store to finish it."
+            f"The grid is unfinished: {missing:,} of {total:,} cells are missing, and the best "
+            "may be among them. Sweep the whole grid with the same store to finish it."
         )
     if unranked > missing:
         count = f"Not ranked, for lack of a score: {unranked - missing:,} of {total:,} cells."
@@ -58,6 +59,8 @@ def _gaps(standings: Standings) -> list[str]:
 
 
 def _uncertainty(standings: Standings, n_near: int, simplest: dict[str, Any]) -> str:
+    if standings.folds_were_reduced:
+        return "The folds were reduced, which leaves no standard error. Pass the result with them."
     if standings.error_basis is None:
         return f"One split gives no standard error for {standings.score}. Folds (cv=) give one."
     basis = f"Standard errors (se) come from {standings.error_basis}."

@@ -122,8 +122,8 @@ def best(result: xr.Dataset, score: str | None = None, *, rule: str = "best") ->
         return standings.cell(standings.winner)
     if np.isnan(standings.error[standings.winner]):
         raise InputError(
-            f"rule='one_se' needs a standard error, and one split gives none for "
-            f"{standings.score}. Sweep with cv=5, or use rule='best'."
+            f"rule='one_se' needs a standard error, and without folds there is none for "
+            f"{standings.score}. Sweep with cv=5 and keep the folds, or use rule='best'."
         )
     return standings.cell(_simplest(standings))
 

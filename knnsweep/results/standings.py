@@ -1,5 +1,6 @@
 """One score of a result, averaged over folds and repeats: how its cells stand."""
 
+import json
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -38,9 +39,10 @@ def with_error(mean: float, error: float = np.nan) -> str:
 def score_names(result: xr.Dataset) -> list[str]:
     """The variables that cells can be ranked by, the sweep's first score first."""
     if not isinstance(result, xr.Dataset):
+        is_score = isinstance(result, xr.DataArray)
         raise InputError(
             f"Expected the Dataset that sweep or open_results returns, not a "
-            f"{type(result).__name__}. To use one of its scores, pass score=."
+            f"{type(result).__name__}.{' To use one of its scores, pass score=.' * is_score}"
         )
     names = dict.fromkeys([*np.atleast_1d(result.attrs.get("scores", [])).tolist(), *SCORES])
     spelt = [prefix + name for prefix in ("", *_PREFIXES) for name in names]
@@ -125,6 +127,13 @@ class Standings:
         """What the standard error was taken from."""
         return self._error[1]
 
+    @property
+    def folds_were_reduced(self) -> bool:
+        """As by ``result.mean("fold")``, after which ``n_test`` no longer counts the rows scored."""
+        settings = json.loads(self.result.attrs.get("settings", "{}"))
+        had_folds = isinstance(settings.get("cv"), int) and not self.score.startswith("test_")
+        return had_folds and "fold" not in self.result.coords
+
     @cached_property
     def _error(self) -> tuple[np.ndarray, str | None]:
         values = self.values
@@ -134,6 +143,8 @@ class Standings:
             # Repeats reuse the same rows, so they steady the spread but do not divide it.
             variance = values.var(draws, ddof=1, skipna=False).values / folds
             return np.sqrt(variance), f"the spread of {folds} folds"
+        if self.folds_were_reduced:
+            return np.full(self.mean.shape, np.nan), None
         parts = {}
         if self.kind.is_share and (rows := self._rows_scored()) is not None:
             parts["the number of rows scored"] = np.abs(self.mean * (1 - self.mean)) / rows

@@ -126,10 +126,10 @@ def _is_small_and_local(cell: xr.Dataset) -> bool:
 
 def _close_up(standings: Standings, winner: xr.Dataset) -> Iterator[Block]:
     yield _mistakes(standings, winner)
-    causes = {"vote_ties": "A tied vote", "distance_ties": "A tie in distance"}
+    causes = {"vote_ties": "The vote was tied", "distance_ties": "The k-th neighbour was tied"}
     for name, cause in causes.items():
         if name in winner and (share := float(winner[name].mean())) > 0:
-            yield f"{cause} decided {share:.2%} of its predictions."
+            yield f"{cause} in {share:.2%} of its predictions."
     if "singular_values" in winner and winner["singular_values"].notnull().any():
         yield spectrum_plot(winner["singular_values"])
 

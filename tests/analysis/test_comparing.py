@@ -125,3 +125,10 @@ def test_mistakes_are_explained(cells, message):
 def test_one_fold_is_not_mistaken_for_a_test_set():
     with pytest.raises(ks.InputError, match="at least two"):
         ks.compare(random_result(k=[1, 15], fold=[0, 1]).sel(fold=0), ONE, MANY)
+
+
+def test_rows_of_a_summary_name_cells():
+    result = random_result(k=[1, 15], p=[1.0, 2.0], fold=range(5))
+    table = ks.summary(result)
+    outcome = ks.compare(result, table.iloc[0], table.iloc[-1])
+    assert outcome.difference == pytest.approx(table.accuracy.max() - table.accuracy.min())

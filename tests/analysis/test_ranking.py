@@ -142,3 +142,12 @@ def test_every_row_holds_the_score_of_its_own_coordinates():
 def test_mistakes_are_explained(folded, call, message):
     with pytest.raises(ks.InputError, match=message):
         call(folded)
+
+
+def test_a_mean_over_folds_is_not_given_the_standard_error_of_one_fold():
+    result = ks.sweep(*make_classification(60, 5, random_state=0), k=[1, 5])
+    with xr.set_options(keep_attrs=True):
+        averaged = result.mean("fold")
+    assert ks.summary(averaged).se.isna().all()
+    assert "The folds were reduced" in notes(averaged)
+    assert ks.summary(result.isel(fold=0)).se.notna().all()
