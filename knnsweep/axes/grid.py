@@ -17,7 +17,7 @@ MOST_AXIS_VALUES = 1_000_000
 
 # What scikit-learn calls the same things.
 _OTHER_NAMES = {"n_neighbors": "k", "n_components": "pca", "scoring": "scores"}
-_OTHER_NAMES |= {"random_state": "seed", "algorithm": "search"}
+_OTHER_NAMES |= {"random_state": "seed", "algorithm": "search", "n_jobs": "client"}
 
 
 class Settings(dict[str, Any]):
@@ -48,7 +48,8 @@ def read_grid(arguments: Mapping[str, Any]) -> Grid:
     given, dims = {}, []
     for name, argument in arguments.items():
         if name not in AXES:
-            hint = did_you_mean(_OTHER_NAMES.get(name, name), [*AXES, *OPTIONS, "store", "test"])
+            known = [*AXES, *OPTIONS, "store", "test", "groups", "client"]
+            hint = did_you_mean(_OTHER_NAMES.get(name, name), known)
             raise InputError(f"{name!r} is neither an axis nor an option.{hint}")
         if _is_sequence(argument):
             given[name] = _read_sequence(AXES[name], argument)
@@ -102,5 +103,5 @@ def _read_sequence(axis: Axis, argument: Any) -> tuple[Value, ...]:
         )
     value, times = Counter(values).most_common(1)[0]
     if times > 1:
-        raise InputError(f"{axis.name} holds {axis.show(value)} {times} times. Give it once.")
+        raise InputError(f"{axis.name}={axis.show(value)} is given {times} times. Give it once.")
     return values
