@@ -23,7 +23,8 @@ def run(settings: Settings) -> None:
     # Under MPI every rank gets as far as `connect`, so nothing is read or printed before it.
     with connect(**chosen(CLUSTER, settings)) as client:
         data = _load(settings)
-        say(ks.plan(data, **arguments).headline, f"Dashboard: {client.dashboard_link}")
+        headline = ks.plan(data, **arguments).headline
+        say(headline, *_task_hint(data, headline, settings), f"Dashboard: {client.dashboard_link}")
         store = settings.get("store")
         result = ks.sweep(data, **arguments, store=store, client=client, progress=True)
     _print_ranking(result, {})
@@ -68,7 +69,7 @@ def import_data(settings: Settings) -> None:
     from knnsweep.datasets.loading import import_file
 
     data = import_file(settings["data"], settings["output"], **chosen(LOADING, settings))
-    say(str(data), f"Wrote {settings['output']}")
+    say(with_flags(str(data)), f"Wrote {settings['output']}")
 
 
 def study(settings: Settings) -> None:
@@ -99,11 +100,21 @@ def _load(settings: Settings) -> Any:
     return data
 
 
+def _task_hint(data: Any, headline: str, settings: Settings) -> list[str]:
+    """A column of ages or ratings looks just like one of class numbers."""
+    inferred = "task" not in settings and headline.startswith("Classification")
+    if not (inferred and data.from_table and data.labels.dtype.kind in "iuf"):
+        return []
+    hint = "The target's numbers are taken as classes. If they are amounts, give --task regression."
+    return [hint] if len(set(data.labels[:10_000])) > 2 else []
+
+
 def _print_ranking(result: Any, settings: Settings) -> None:
     from knnsweep.analysis.rendering import render
 
     format = settings.get("format", "table")
     ranking = ks.summary(result, settings.get("score"))
+    ranking.attrs["notes"] = [with_flags(note) for note in ranking.attrs["notes"]]
     print(render(ranking, format, settings.get("top", TABLE_ROWS if format == "table" else None)))
     if format == "csv":
         say(*ranking.attrs["notes"])

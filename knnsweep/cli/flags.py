@@ -86,6 +86,14 @@ def with_flags(message: str) -> str:
 
     >>> with_flags("k=0 is not valid. Pass over the title with skip_rows=.")
     'k=0 is not valid. Pass over the title with --skip-rows.'
+    >>> with_flags("Use folds (cv=), cv='loo' or scale=['none', 'standard'].")
+    'Use folds (--cv), --cv loo or --scale none,standard.'
     """
-    bare_keyword = rf"(?<= )({'|'.join(SWEEP_FLAGS)})=(?=[.,;]?(?: |$))"
-    return re.sub(bare_keyword, lambda match: spelling(match[1]), message)
+
+    def as_flag(match: re.Match[str]) -> str:
+        words = ",".join(re.findall(r"\w+", match[2]))
+        return f"{spelling(match[1])} {words}".rstrip()
+
+    values = r"'[a-z_]+'|\[(?:'[a-z_]+'(?:, )?)+\]|"
+    keyword = rf"(?<=[ (])({'|'.join(SWEEP_FLAGS)})=({values})(?=[.,;:)]*(?:\s|$))"
+    return re.sub(keyword, as_flag, message)

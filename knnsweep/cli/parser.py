@@ -127,6 +127,9 @@ def _predict_arguments(parser: _Parser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="a new CSV file [standard output]")
     parser.add_argument("--data", help="the data that was swept, if it has moved")
     parser.add_argument("--score", help=_SCORE)
+    parser.add_argument(
+        "--rule", default="best", help="best, or one_se for the simplest cell near it [best]"
+    )
     _add_flags(parser.add_argument_group("reading the new file"), READING)
 
 

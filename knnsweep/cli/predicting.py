@@ -7,12 +7,13 @@ import pandas as pd
 import xarray as xr
 
 import knnsweep as ks
+from knnsweep.analysis.notes import gap_notes
 from knnsweep.analysis.rendering import to_csv
-from knnsweep.axes.table import AXES
-from knnsweep.cli.flags import READING, chosen
+from knnsweep.cli.flags import READING, chosen, with_flags
 from knnsweep.cli.printing import say
 from knnsweep.datasets.loading import load_unlabelled
 from knnsweep.errors import InputError
+from knnsweep.results.standings import Standings, spell
 
 
 def predictions_as_csv(settings: dict[str, Any]) -> str:
@@ -22,9 +23,10 @@ def predictions_as_csv(settings: dict[str, Any]) -> str:
     new = load_unlabelled(
         settings["rows"], data.encoding, n_features=data.train.shape[1], **chosen(READING, settings)
     )
-    model = ks.refit(result, data, score=score)
-    best = [f"{name}={AXES[name].show(value)}" for name, value in ks.best(result, score).items()]
-    say(*new.notes, f"Best cell: {', '.join(best) or 'the only one'}")
+    model = ks.refit(result, data, score=score, rule=settings["rule"])
+    cell = spell(ks.best(result, score, rule=settings["rule"])) or "the only one"
+    notes = [*new.notes, *gap_notes(Standings(result, score))]
+    say(*map(with_flags, notes), f"Best cell: {cell}")
     tables = (pd.DataFrame(model.predict(block)) for block in new.rows.blocks())
     table = pd.concat(tables).add_prefix("prediction_")
     return to_csv(table if table.shape[1] > 1 else table.set_axis(["prediction"], axis=1))

@@ -163,6 +163,11 @@ def _zarr(address: str, stack: ExitStack) -> Arrays:
     if isinstance(root, zarr.Array):
         refuse_pickles(root)
         return {ONLY_ARRAY: root}
+    if {"splits", "knnsweep_version"} <= set(root.attrs):
+        raise InputError(
+            "This store holds a sweep's result, not data. Read it with open_results or "
+            "`knnsweep summary`; to resume it, sweep the same data with it as the store."
+        )
     arrays = {name: it for name, it in root.members(max_depth=None) if isinstance(it, zarr.Array)}
     for array in arrays.values():
         refuse_pickles(array)

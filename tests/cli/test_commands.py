@@ -120,3 +120,31 @@ def test_predict_refuses_data_that_has_changed(knnsweep, fruit, swept):
 def test_a_message_recommends_a_flag_and_not_a_keyword(knnsweep, fruit):
     fruit.rename(columns={"label": "sold_as"}).to_csv("fruit.csv", index=False)
     assert "Name it with --target," in knnsweep("plan fruit.csv").err
+
+
+def test_advice_is_spelt_in_flags(knnsweep, fruit):
+    notes = " ".join(knnsweep("run fruit.csv --target label --k 1,3").out.split())
+    assert "--scale none,standard" in notes
+    assert "inner_cv=" not in notes
+
+
+def test_run_says_when_it_takes_a_column_of_numbers_for_classes(knnsweep, fruit):
+    fruit.assign(label=fruit.index % 4).to_csv("rated.csv", index=False)
+    assert "--task regression" in knnsweep("run rated.csv --k 1").err
+    assert "--task" not in knnsweep("run rated.csv --k 1 --task classification").err
+    assert "--task" not in knnsweep("run fruit.csv --k 1").err
+
+
+def test_predict_takes_a_rule_and_says_when_cells_are_missing(knnsweep, fruit):
+    knnsweep(f"run {FRUIT} -o result.zarr")
+    knnsweep("run fruit.csv --k 4 --scale standard -o result.zarr")
+    simplest = ks.best(ks.open_results("result.zarr"), rule="one_se")
+    assert simplest != ks.best(ks.open_results("result.zarr"))
+    said = knnsweep("predict result.zarr fruit.csv --rule one_se").err
+    assert f"k={simplest['k']}" in said
+    assert "1 of 8 cells are missing" in said
+
+
+def test_a_result_given_as_data_is_called_a_result(knnsweep, fruit):
+    knnsweep(f"run {FRUIT} -o result.zarr")
+    assert "holds a sweep's result" in knnsweep("run result.zarr").err
