@@ -1,4 +1,4 @@
-"""One pass over rows that hashes them and finds values a search cannot use."""
+"""Hashes of rows and of draws. The pass over rows also finds values a search cannot use."""
 
 import numpy as np
 
@@ -20,12 +20,18 @@ def _mix(bits: np.uint64) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
+@inline
+def scramble(state: np.uint64, value: int) -> np.uint64:
+    """Hash ``value`` into ``state``."""
+    return _mix(state + np.uint64(value + 1) * _GOLDEN)
+
+
 @kernel
 def hash_rows(X: np.ndarray, hashes: np.ndarray, states: np.ndarray) -> None:
     """Hash each row's values, whatever their type, and give it one of the three states."""
     keys = np.empty(X.shape[1], np.uint64)
     for j in range(len(keys)):
-        keys[j] = _mix(np.uint64(j + 1) * _GOLDEN)
+        keys[j] = scramble(np.uint64(0), j)
     for r in range(len(X)):
         row, total, flaws = X[r], np.uint64(0), np.int64(0)
         for j in range(len(keys)):
@@ -45,4 +51,4 @@ def hash_rows(X: np.ndarray, hashes: np.ndarray, states: np.ndarray) -> None:
 def salt_hashes(hashes: np.ndarray, salts: np.ndarray) -> None:
     """Mix one int64 into each hash, in place."""
     for r in range(len(hashes)):
-        hashes[r] = _mix(hashes[r] + np.uint64(salts[r] + 1) * _GOLDEN)
+        hashes[r] = scramble(hashes[r], salts[r])

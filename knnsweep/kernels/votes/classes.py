@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from knnsweep.kernels.hashing import scramble
 from knnsweep.kernels.jit import inline, kernel, routine
 from knnsweep.kernels.votes.lists import real_length, safe_lead
 from knnsweep.kernels.votes.moments import TERMS, add_moments, weighted_sum, widen
@@ -14,7 +15,6 @@ from knnsweep.kernels.votes.verdicts import (
     award,
     decide,
     rate_shares,
-    scramble,
     wants_shares,
 )
 from knnsweep.kernels.votes.weights import TIE, bandwidth_for, count_voters, weight

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from knnsweep.kernels.hashing import scramble
 from knnsweep.kernels.jit import inline, kernel
 from knnsweep.kernels.votes.lists import real_length, safe_lead
-from knnsweep.kernels.votes.verdicts import EXPECTED, scramble, turn_of
+from knnsweep.kernels.votes.verdicts import EXPECTED, turn_of
 
 
 class Outcomes(NamedTuple):

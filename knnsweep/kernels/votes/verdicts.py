@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knnsweep.kernels.hashing import scramble
 from knnsweep.kernels.jit import inline, routine
 from knnsweep.kernels.votes.weights import TIE
 
@@ -53,15 +54,6 @@ class Count(NamedTuple):
     """Both by candidate."""
     column: int
     k: int
-
-
-@inline
-def scramble(state: np.uint64, value: int) -> np.uint64:
-    """Hash ``value`` into ``state`` with the SplitMix64 finaliser."""
-    bits = state + np.uint64(value + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
 
 
 @inline
