@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from knnsweep.engine.runner import LocalRunner, Runner
+from knnsweep.engine.runner import Runner
 from knnsweep.engine.scan import Flaw, Scan, scan
 from knnsweep.errors import InputError
 from knnsweep.kernels.hashing import LARGEST_VALUE
@@ -36,9 +36,7 @@ class Inspected(NamedTuple):
 def inspect(
     reader: Reader, runner: Runner, missing: str, name: str, columns: Sequence[str] | None = None
 ) -> Inspected:
-    """Rows that are here already are scanned here, so that they travel only once."""
-    nearby = reader.in_memory and not isinstance(runner, LocalRunner)
-    found = scan(reader, LocalRunner() if nearby else runner)
+    found = scan(reader, runner)
     if flaw := found.first_unusable:
         raise InputError(
             f"The {name} hold {flaw.value:g} {_place(flaw, columns)}. "

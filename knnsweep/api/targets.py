@@ -10,7 +10,7 @@ from knnsweep.axes.options import TASKS, Options
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.table import AXES
 from knnsweep.errors import InputError
-from knnsweep.method.search.plain import spans
+from knnsweep.method.slicing import spans
 
 MOST_INFERRED_CLASSES = 50
 IMBALANCE = 10

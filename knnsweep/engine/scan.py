@@ -9,7 +9,7 @@ from dask.task_spec import Task
 from knnsweep.engine.runner import LocalRunner, Runner
 from knnsweep.kernels.hashing import HAS_GAP, UNUSABLE, salt_hashes
 from knnsweep.method.reading import BandedRows, Reader, row_hashes
-from knnsweep.method.search.plain import spans
+from knnsweep.method.slicing import spans
 
 MOST_HASHES_KEPT = 2**22
 _SAMPLE_ROWS, _SAMPLE_VALUES = 256, 2**18

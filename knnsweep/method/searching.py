@@ -16,9 +16,10 @@ from knnsweep.method.memo import Memo
 from knnsweep.method.neighbours import Neighbours, Sighting
 from knnsweep.method.reading import as_array, row_hashes, take
 from knnsweep.method.search.finder import Finder
-from knnsweep.method.search.plain import MATRIX_ENTRIES, spans
+from knnsweep.method.search.plain import MATRIX_ENTRIES
 from knnsweep.method.search.shortlists import rerank_shortlists
 from knnsweep.method.search.sifting import Chain, flatten
+from knnsweep.method.slicing import spans
 from knnsweep.method.spaces import Fitted, fit_space
 from knnsweep.method.training import Questions, Training
 

@@ -7,8 +7,9 @@ from knnsweep.kernels.minkowski import Norm
 from knnsweep.kernels.reranking import Tagged
 from knnsweep.method.reading import as_floats
 from knnsweep.method.search.geometry import Minkowski
-from knnsweep.method.search.plain import UNTAGGED_QUERY, Block, spans
+from knnsweep.method.search.plain import UNTAGGED_QUERY, Block
 from knnsweep.method.search.pruned import PrunedIndex
+from knnsweep.method.slicing import spans
 
 _BLOCK_ROWS = 16384
 

@@ -14,9 +14,10 @@ from knnsweep.method.memo import Memo
 from knnsweep.method.reading import RowNumbers, as_array, take
 from knnsweep.method.search.geometry import Angular, Bilinear, Custom, Geometry, Minkowski
 from knnsweep.method.search.hashed import SAMPLE_ROWS, HashedIndex, Hashing
-from knnsweep.method.search.plain import UNTAGGED_QUERY, Block, Index, spans
+from knnsweep.method.search.plain import UNTAGGED_QUERY, Block, Index
 from knnsweep.method.search.pruned import Experience, PrunedIndex
 from knnsweep.method.search.tree import TreeIndex
+from knnsweep.method.slicing import spans
 from knnsweep.method.spaces import Fitted
 from knnsweep.method.steps.similarity import Similarity
 from knnsweep.method.training import Training

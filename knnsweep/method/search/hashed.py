@@ -9,7 +9,8 @@ from knnsweep.kernels.lists import Lists, empty_lists, merge_lists
 from knnsweep.kernels.products import project
 from knnsweep.kernels.reranking import Tagged, rerank
 from knnsweep.method.search.geometry import Geometry
-from knnsweep.method.search.plain import Block, Index, spans
+from knnsweep.method.search.plain import Block, Index
+from knnsweep.method.slicing import spans
 
 SAMPLE_ROWS = 1024
 _BITS_AT_ONCE = 2**20

@@ -1,6 +1,5 @@
 """The unpruned search: every distance, exactly. All faster ways must agree with it."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,10 @@ import numpy as np
 from knnsweep.kernels.lists import Lists, admit_matrix, make_candidates
 from knnsweep.kernels.reranking import Tagged
 from knnsweep.method.search.geometry import Geometry
+from knnsweep.method.slicing import spans
 
-UNTAGGED_ROW, UNTAGGED_QUERY = 0, -2
+UNTAGGED_QUERY = -2
+"""No row has this tag, so it bars none."""
 MATRIX_ENTRIES = 2**20
 
 
@@ -40,9 +41,3 @@ class Index:
                     matrix[queries.tags[some, None] == self.block.tags] = np.nan
                 own = lists.distances[setting, some], lists.rows[setting, some]
                 admit_matrix(matrix, self.block.rows, *own, work)
-
-
-def spans(length: int, most: int) -> Iterator[slice]:
-    """Near-equal slices that cover ``length``, none longer than ``most`` (or than 1)."""
-    count = -(-length // max(1, most))
-    return (slice(length * i // count, length * (i + 1) // count) for i in range(count))

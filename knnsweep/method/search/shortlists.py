@@ -9,7 +9,7 @@ from knnsweep.kernels.rounding import round_all
 from knnsweep.method.batch import Batch
 from knnsweep.method.images import image_distances
 from knnsweep.method.neighbours import Neighbours, Surroundings
-from knnsweep.method.search.plain import spans
+from knnsweep.method.slicing import spans
 
 _CANDIDATE_VALUES = 2**23
 

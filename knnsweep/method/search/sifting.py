@@ -9,7 +9,7 @@ from knnsweep.kernels.lists import Lists
 from knnsweep.kernels.sifting import Rule, sift
 from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.neighbours import Neighbours
-from knnsweep.method.search.plain import spans
+from knnsweep.method.slicing import spans
 from knnsweep.method.splits import Splits
 
 ENTRIES_AT_ONCE = 2**17

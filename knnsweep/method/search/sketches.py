@@ -16,8 +16,9 @@ from knnsweep.kernels.estimates import GROUP, Packed, Pass
 from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
 from knnsweep.kernels.pruning import Bound
 from knnsweep.kernels.reranking import Tagged
-from knnsweep.method.search.plain import UNTAGGED_QUERY, spans
+from knnsweep.method.search.plain import UNTAGGED_QUERY
 from knnsweep.method.search.stages import least_difference
+from knnsweep.method.slicing import spans
 
 U = 2.0**-24
 _SAMPLE_ROWS = 48

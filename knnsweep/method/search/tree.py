@@ -9,8 +9,9 @@ from knnsweep.kernels.lists import Lists, empty_lists, merge_lists
 from knnsweep.kernels.minkowski import Norm
 from knnsweep.kernels.reranking import Tagged, rerank
 from knnsweep.method.search.geometry import Geometry
-from knnsweep.method.search.plain import Block, Index, spans
+from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.pruned import PrunedIndex
+from knnsweep.method.slicing import spans
 
 # Within these the tree's own sums of powers neither overflow nor vanish.
 _HIGHEST_POWER, _SMALLEST, _LARGEST = 8, 1e-30, 1e30

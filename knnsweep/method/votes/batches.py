@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from knnsweep.method.neighbours import Neighbours
+from knnsweep.method.slicing import spans
 
 WORKING_BYTES = 32 << 20
 MOST_STREAMED = 2048
@@ -19,13 +20,9 @@ def pick(lists: Neighbours, which: slice | np.ndarray) -> Neighbours:
     return Neighbours(*(part[which] for part in lists))
 
 
-def in_slices(n_lists: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, n_lists, size))
-
-
 def by_slot(slots: np.ndarray, size: int) -> Iterator[tuple[int, np.ndarray]]:
     """Each slot with the positions that hold it, at most ``size`` at a time."""
     order = np.argsort(slots, kind="stable")
     for positions in np.split(order, np.flatnonzero(np.diff(slots[order])) + 1):
-        for piece in in_slices(len(positions), size):
+        for piece in spans(len(positions), size):
             yield int(slots[positions[0]]), positions[piece]

@@ -6,7 +6,8 @@ import numpy as np
 
 from knnsweep.kernels.votes import planes
 from knnsweep.method.neighbours import Neighbours, Sighting
-from knnsweep.method.votes.batches import batch_size, by_slot, in_slices, pick
+from knnsweep.method.slicing import spans
+from knnsweep.method.votes.batches import batch_size, by_slot, pick
 from knnsweep.method.votes.crowds import Crowd
 from knnsweep.method.votes.regressors import Estimates, Panel
 
@@ -30,7 +31,7 @@ class Linear:
         for slot, positions in by_slot(lists.slots, len(lists.slots)):
             size = _width(panel, pick(lists, positions[:1])) + n_targets
             each = 8 * (4 * lists.rows.shape[1] * size + len(ks) * n_targets)
-            for piece in in_slices(len(positions), batch_size(each)):
+            for piece in spans(len(positions), batch_size(each)):
                 some = pick(lists, positions[piece])
                 points, queries, scale = _pose(panel, slot, some)
                 scatters = planes.make_scatters(1, queries.shape[1], n_targets)

@@ -8,7 +8,8 @@ import numpy as np
 
 from knnsweep.kernels.votes import averages
 from knnsweep.method.neighbours import Neighbours, Sighting, Surroundings
-from knnsweep.method.votes.batches import batch_size, in_slices, pick
+from knnsweep.method.slicing import spans
+from knnsweep.method.votes.batches import batch_size, pick
 from knnsweep.method.votes.crowds import Crowd
 
 Estimates = Iterator[tuple[slice | np.ndarray, int, np.ndarray]]
@@ -55,7 +56,7 @@ class Mean:
 
     @staticmethod
     def on_lists(panel: Panel, lists: Neighbours, ks: np.ndarray) -> Estimates:
-        for which in in_slices(len(lists.rows), batch_size(64 * len(ks) * panel.targets.shape[1])):
+        for which in spans(len(lists.rows), batch_size(64 * len(ks) * panel.targets.shape[1])):
             some = pick(lists, which)
             values = panel.blank(len(some.rows), len(ks))
             for place, rule in enumerate(panel.rules):
@@ -87,7 +88,7 @@ class Median:
     @staticmethod
     def on_lists(panel: Panel, lists: Neighbours, ks: np.ndarray) -> Estimates:
         each = 8 * panel.targets.shape[1] * (3 * lists.rows.shape[1] + len(ks))
-        for which in in_slices(len(lists.rows), batch_size(each)):
+        for which in spans(len(lists.rows), batch_size(each)):
             some = pick(lists, which)
             ranked, order = _sorted(panel.targets[some.rows].swapaxes(1, 2))
             values = panel.blank(len(some.rows), len(ks))

@@ -7,7 +7,8 @@ import numpy as np
 
 from knnsweep.kernels.votes.lists import count_distance_ties
 from knnsweep.method.neighbours import Neighbours, Surroundings
-from knnsweep.method.votes.batches import MOST_STREAMED, batch_size, by_slot, in_slices, pick
+from knnsweep.method.slicing import spans
+from knnsweep.method.votes.batches import MOST_STREAMED, batch_size, by_slot, pick
 from knnsweep.method.votes.classification import Classification
 from knnsweep.method.votes.crowds import Crowd
 from knnsweep.method.votes.regression import Regression
@@ -112,7 +113,7 @@ class Tally:
         waiting = np.flatnonzero((starts < stop) & (lists.rows[:, 0] >= 0))
         for slot, positions in by_slot(lists.slots[waiting], MOST_STREAMED):
             each = self.task.bytes_per_crowd_query(pick(lists, waiting[positions[:1]]))
-            for piece in in_slices(len(positions), batch_size(each)):
+            for piece in spans(len(positions), batch_size(each)):
                 which = waiting[positions[piece]]
                 some = pick(lists, which)
                 radii = np.minimum(some.distances[:, -1], _EVERYWHERE)

@@ -8,9 +8,10 @@ from knnsweep.kernels.minkowski import Norm
 from knnsweep.kernels.reranking import Tagged
 from knnsweep.method.search import subspace
 from knnsweep.method.search.geometry import Minkowski
-from knnsweep.method.search.plain import Block, Index, spans
+from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.pruned import Experience, PrunedIndex
 from knnsweep.method.search.tree import TreeIndex
+from knnsweep.method.slicing import spans
 from tests import oracle
 
 WIDTH = 21
