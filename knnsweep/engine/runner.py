@@ -52,7 +52,7 @@ class LocalRunner:
                 receive(key, graph[key]())
             return
         # dask keeps every wanted result to the end, so each is boxed and taken out on arrival.
-        boxes = {("hand_over", at): key for at, key in enumerate(keys)}
+        boxes: dict[Any, Any] = {("hand_over", at): key for at, key in enumerate(keys)}
         boxing = {box: Task(box, _boxed, TaskRef(key)) for box, key in boxes.items()}
 
         def unbox(box: Hashable, result: Any, *_: Any) -> None:

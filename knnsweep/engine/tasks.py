@@ -26,7 +26,8 @@ class Inputs:
 
     def __sizeof__(self) -> int:
         """dask places tasks by the size of what they depend on."""
-        readers = {id(own.reader): own.reader for own in (self.training, *self.questions.values())}
+        asked = (own.reader for own in self.questions.values())
+        readers = {id(reader): reader for reader in (self.training.reader, *asked)}
         held = sum(4 * r.shape[0] * r.shape[1] for r in readers.values() if r.in_memory)
         return held + self.training.targets.nbytes
 

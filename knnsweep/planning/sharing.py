@@ -66,7 +66,9 @@ class Sharing:
                 split = Split(holdout, sizes[search % len(holdouts)], per_class)
                 key = self.space(number, split), measure, fixed, holdout.kind == "test"
                 groups[key][setting][_Member(split, recipe["train_size"])] = search
-        return [batch for key, found in groups.items() for batch in self._cut(*key[:2], found)]
+        return [
+            batch for key, found in groups.items() for batch in self._cut(key[0], key[1], found)
+        ]
 
     def space(self, recipe: int, split: Split) -> Space:
         """The space of a recipe, by its number, on one of its splits."""

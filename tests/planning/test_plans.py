@@ -59,7 +59,7 @@ def test_long_sweeps_are_cut_into_jobs_under_a_minute(store, settings):
 def test_a_store_shortens_jobs_that_would_be_long_to_repeat(store):
     arguments = {"test": store(200_000), "threads": 2, "memory": "700MB", **GRID}
     plain, saved = (ks.plan(*store(7_815_000), store=to, **arguments) for to in (None, "out"))
-    assert saved.unsaved_seconds < plain.unsaved_seconds / 2
+    assert saved.unsaved_seconds < 60 < plain.unsaved_seconds
     assert saved.core_hours < 1.6 * plain.core_hours
 
 
