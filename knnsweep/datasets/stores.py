@@ -71,6 +71,9 @@ def read_store(group: Any, address: str) -> Data:
     with reporting(address):
         described = json.loads(attrs["description"])
         arrays = {name: group[name] for name in described.pop("arrays")}
+        # A web server cannot be asked what it holds.
+        if not address.startswith(("http://", "https://")):
+            _check_chunks(arrays, address)
     fields: dict[str, Any] = {
         key: tuple(it) if isinstance(it, list) else it for key, it in described.items()
     }
@@ -87,6 +90,21 @@ def read_store(group: Any, address: str) -> Data:
         source={"source": public(address)},
         **fields,
     )
+
+
+def _check_chunks(arrays: dict[str, zarr.Array], address: str) -> None:
+    """zarr reads an absent chunk as zeros, so a copy that stopped part-way would pass for data."""
+    fs, root = file_system(address)
+    for name, array in arrays.items():
+        if array.fill_value is not None:
+            continue  # Another tool wrote it, and may have left out chunks of that value.
+        files = (path.rpartition("/")[2] for path in fs.find(f"{root}/{name}"))
+        found = sum(not file.startswith(".") for file in files)
+        if found < array.nchunks:
+            raise InputError(
+                f"{public(address)} lacks {array.nchunks - found:,} of the {array.nchunks:,} "
+                f"chunks of {name}. Delete it, and copy or import the data again."
+            )
 
 
 def _read_labels(array: zarr.Array, name: str) -> np.ndarray:

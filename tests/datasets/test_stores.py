@@ -48,6 +48,14 @@ def test_opening_reads_metadata_only(data):
     assert (stored.train.shape, stored.has_groups) == ((24, 5), True)
 
 
+@pytest.mark.parametrize("chunk", ["X/0.0", "y_test/0"])
+def test_a_copy_that_lacks_a_chunk_is_refused(chunk):
+    shutil.copytree(VERSION_1, "copy.zarr")
+    Path("copy.zarr", chunk).unlink()
+    with pytest.raises(ks.InputError, match="lacks 1 of the 1 chunks"):
+        ks.load("copy.zarr")
+
+
 def test_version_1_still_opens():
     data = ks.load(VERSION_1)
     assert_array_equal(data.X, [[1.5, 0, 1], [np.nan, 1, 0], [3, 0, 1]])
