@@ -1,12 +1,15 @@
 """A progress bar on stderr, for terminals and notebooks."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from knnsweep.engine.events import Event, Listener
 
 _FORMAT = "{desc}{percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
+_TICK_SECONDS = 1.0
 
 
 def is_watched() -> bool:
@@ -20,12 +23,35 @@ def progress_bar(delay: float) -> Iterator[Listener]:
 
     # A log file gets a line now and then, and in ASCII: other bytes end MPICH's gforker launcher.
     pace = {} if is_watched() else {"mininterval": 30.0, "ascii": True}
-    with tqdm(total=1, desc="sweep ", bar_format=_FORMAT, delay=delay, smoothing=0, **pace) as bar:
+    bar = tqdm(
+        total=1, desc="sweep ", bar_format=_FORMAT, delay=delay, smoothing=0, miniters=0, **pace
+    )
+    with bar, _ticking(bar):
 
         def show(event: Event) -> None:
             if event.kind == "waiting":
                 bar.write(event.message, file=sys.stderr)
             elif event.total:
-                bar.update(min(event.done / event.total, 1.0) - bar.n)
+                with bar.get_lock():
+                    bar.update(min(event.done / event.total, 1.0) - bar.n)
 
         yield show
+
+
+@contextmanager
+def _ticking(bar: Any) -> Iterator[None]:
+    """A clock that stands still through a long job looks like a hang."""
+    stopped = threading.Event()
+
+    def tick() -> None:
+        while not stopped.wait(_TICK_SECONDS):
+            with bar.get_lock():
+                bar.update(0)
+
+    clock = threading.Thread(target=tick, name="knnsweep-progress", daemon=True)
+    clock.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        clock.join(_TICK_SECONDS)  # Ctrl-C inside tqdm can leave its lock held.
