@@ -192,3 +192,11 @@ def test_a_power_that_overflows_costs_only_its_own_cells():
     for p, pca in ((0.001, 1), (2, 1), (2, 8)):
         alone = ks.sweep(X, y, k=3, p=p, pca=pca, cv=5).accuracy
         assert_array_equal(together.sel(p=p, pca=pca), alone)
+
+
+def test_labels_that_settle_the_score_are_pointed_out():
+    X, test = [[0.0], [1.0]], ([[0.1], [0.2], [0.9]], ["a", "A", "A"])
+    notes = " ".join(ks.sweep(X, ["a", "a"], test=test, k=1).attrs["notes"])
+    assert "one class" in notes
+    assert "2 of 3 test rows have a class that no training row has, such as 'A'" in notes
+    assert not ks.sweep(X, ["a", "A"], test=test, k=1).attrs["notes"]

@@ -9,7 +9,7 @@ from knnsweep.api import inspecting
 from knnsweep.api.evaluation import Evaluation, is_custom
 from knnsweep.api.inspecting import Inspected, digest
 from knnsweep.api.placing import reader_of, running_near
-from knnsweep.api.targets import Targets, count_classes, encode_targets
+from knnsweep.api.targets import Targets, class_notes, count_classes, encode_targets
 from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import OPTIONS
 from knnsweep.datasets.data import Data
@@ -65,7 +65,7 @@ def provenance_of(
         if repeat == 0 and kind != "inner"
     ]
     scans = {name: own.scan for name, own in sets.items()}
-    notes = [*data.notes, *inspecting.gap_notes(sets)]
+    notes = [*data.notes, *inspecting.gap_notes(sets), *class_notes(targets)]
     notes += inspecting.duplicate_notes(scans["train"], scans.get("test"), options.cv is not None)
     if grid.values("scale") == ("none",):
         notes += inspecting.dominance_notes(scans["train"], data.feature_names)

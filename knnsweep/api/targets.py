@@ -9,6 +9,7 @@ from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import TASKS, Options
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.table import AXES
+from knnsweep.datasets.wording import quoted
 from knnsweep.errors import InputError
 from knnsweep.method.slicing import spans
 
@@ -92,6 +93,23 @@ def count_classes(codes: np.ndarray, n_classes: int) -> np.ndarray:
     """In pieces, since ``bincount`` first widens all that it counts."""
     pieces = (np.bincount(codes[some], minlength=n_classes) for some in spans(len(codes), _AT_ONCE))
     return sum(pieces, np.zeros(n_classes, np.int64))
+
+
+def class_notes(targets: Targets) -> list[str]:
+    """Labels that fix part of the score before any search."""
+    if not targets.classes:
+        return []
+    trained = count_classes(targets.train, len(targets.classes)) > 0
+    notes = []
+    if trained.sum() == 1:
+        notes.append("The training rows hold one class, so every cell predicts it.")
+    if targets.test is not None and not trained.all():
+        count = count_classes(targets.test, len(trained))[~trained].sum()
+        notes.append(
+            f"{count:,} of {len(targets.test):,} test rows have a class that no training row has, "
+            f"such as {quoted(targets.classes[int(trained.argmin())])}, and count as wrong."
+        )
+    return notes
 
 
 def _values(labels: np.ndarray) -> np.ndarray:
