@@ -14,7 +14,7 @@ def importance(standings: Standings) -> dict[str, float]:
     losses = {
         axis: float(np.nanmax(profile) - np.nanmin(profile))
         for axis, profile in profiles.items()
-        if len(profile) > 1
+        if np.count_nonzero(~np.isnan(profile)) > 1
     }
     return dict(sorted(losses.items(), key=lambda item: -item[1]))
 

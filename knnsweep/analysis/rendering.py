@@ -64,10 +64,8 @@ def _with_words(table: pd.DataFrame, spelling: Callable[[str, Any], Any] = word)
 
 def _as_table(table: pd.DataFrame) -> str:
     rows = for_reading(table).map(printable).rename(columns=printable).to_string(index=False)
-    notes = [
-        textwrap.fill(printable(note), _WIDTH, initial_indent="- ", subsequent_indent="  ")
-        for note in table.attrs["notes"]
-    ]
+    wrapper = textwrap.TextWrapper(_WIDTH, "- ", "  ", break_on_hyphens=False)
+    notes = [wrapper.fill(printable(note)) for note in table.attrs["notes"]]
     return "\n".join([rows, "", *notes])
 
 

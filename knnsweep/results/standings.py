@@ -61,6 +61,11 @@ class Standings:
         names = score_names(result)
         if not names:
             raise InputError("This Dataset holds no score, so it is not the result of a sweep.")
+        if score not in names and score in result.data_vars:
+            raise InputError(
+                f"Cells are ranked by {', '.join(names)}, but not by {score}. "
+                f"Read it as result[{score!r}]."
+            )
         if score is not None and score not in names:
             raise InputError(
                 f"score={score!r} is not in this result, which has {', '.join(names)}."
@@ -129,7 +134,7 @@ class Standings:
 
     @property
     def folds_were_reduced(self) -> bool:
-        """As by ``result.mean("fold")``, after which ``n_test`` no longer counts the rows scored."""
+        """As by ``result.mean("fold")``, after which ``n_test`` undercounts the rows scored."""
         settings = json.loads(self.result.attrs.get("settings", "{}"))
         had_folds = isinstance(settings.get("cv"), int) and not self.score.startswith("test_")
         return had_folds and "fold" not in self.result.coords

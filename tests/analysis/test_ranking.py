@@ -151,3 +151,13 @@ def test_a_mean_over_folds_is_not_given_the_standard_error_of_one_fold():
     assert ks.summary(averaged).se.isna().all()
     assert "The folds were reduced" in notes(averaged)
     assert ks.summary(result.isel(fold=0)).se.notna().all()
+
+
+def test_an_axis_with_one_scored_value_is_not_said_to_be_harmless():
+    result = result_of([[0.9, 0.5], [np.nan, np.nan]], k=[1, 2], p=[1.0, 2.0])
+    assert list(ks.summary(result).attrs["importance"]) == ["p"]
+
+
+def test_a_variable_that_is_no_score_is_not_said_to_be_absent(folded):
+    with pytest.raises(ks.InputError, match=r"Read it as result\['n_test'\]"):
+        ks.summary(folded, "n_test")
