@@ -12,6 +12,8 @@ SETTINGS = [
     ({"k": 0}, "k=0"),
     ({"k": 2.5}, "k=2.5"),
     ({"k": True}, "k=True"),
+    ({"k": np.ones((2, 2), int)}, r"k=\[1, 1\]"),
+    ({"class_weight": {0: 1, 1: 2}}, "one of none, balanced"),
     ({"k": []}, "k has no values"),
     ({"k": [1, 2, 1]}, "k=1 is given 2 times"),
     ({"k": range(1, 10**10)}, "1,000,000"),
@@ -102,3 +104,9 @@ def test_a_store_never_replaces_what_is_not_a_store(name, tmp_path):
     with pytest.raises(ks.KnnsweepError, match="store"):
         ks.sweep(X, y, k=1, store=tmp_path / name)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("notes.txt", "mine")]
+
+
+def test_a_model_that_drops_gaps_does_not_advise_dropping_queries():
+    model = ks.KNNClassifier(missing="drop").fit(X, y)
+    with pytest.raises(ks.InputError, match=r"gaps in 1 row\)\. Fill or remove"):
+        model.predict(np.full((1, 4), np.nan))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from knnsweep.datasets.wording import counted
 from knnsweep.engine.runner import Runner
 from knnsweep.engine.scan import Flaw, Scan, scan
 from knnsweep.errors import InputError
@@ -43,9 +44,12 @@ def inspect(
             f"Features must be finite, and at most {LARGEST_VALUE:g} in size."
         )
     if found.first_gap and missing == "error":
+        remedy = "Use missing='mean' to fill gaps, or missing='drop' to drop those rows."
+        if name == "queries":
+            remedy = "Fill or remove them, or use a model made with missing='mean'."
         raise InputError(
-            f"The {name} hold NaN {_place(found.first_gap, columns)} ({len(found.gap_rows):,} rows "
-            "have a gap). Use missing='mean' to fill gaps, or missing='drop' to drop those rows."
+            f"The {name} hold NaN {_place(found.first_gap, columns)} "
+            f"(gaps in {counted(len(found.gap_rows), 'row')}). {remedy}"
         )
     if not (found.first_gap and missing == "drop"):
         return Inspected(reader, found, None)

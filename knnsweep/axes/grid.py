@@ -80,12 +80,12 @@ def canonical(settings: Settings) -> Settings:
 
 
 def _is_sequence(argument: Any) -> bool:
-    is_scalar = isinstance(argument, str | bytes) or getattr(argument, "ndim", None) == 0
+    is_scalar = isinstance(argument, str | bytes | Mapping) or getattr(argument, "ndim", None) == 0
     return isinstance(argument, Iterable) and not is_scalar
 
 
 def _read_sequence(axis: Axis, argument: Any) -> tuple[Value, ...]:
-    if isinstance(argument, set | frozenset | Mapping):
+    if isinstance(argument, set | frozenset):
         raise InputError(f"{axis.name} needs its values in an order. Give a list.")
     if not isinstance(argument, Sized):
         argument = list(islice(argument, MOST_AXIS_VALUES + 1))

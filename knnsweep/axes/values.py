@@ -21,6 +21,8 @@ def read(name: str, reader: Reader, value: Any) -> Any:
     """The stored form of ``value``, which may be a numpy scalar or a 0-d array."""
     if getattr(value, "ndim", None) == 0:
         value = value.item()
+    elif isinstance(getattr(value, "ndim", None), int) and hasattr(value, "tolist"):
+        value = value.tolist()  # An array would answer a reader's `==` with an array.
     try:
         return reader(value)
     except Rejected as reason:
