@@ -35,6 +35,8 @@ class _Parser(argparse.ArgumentParser):
         if unknown:
             word = next((w for w in unknown if w.startswith("-")), unknown[0]).partition("=")[0]
             hint = did_you_mean(word, self._option_string_actions)
+            if not word.startswith("-"):
+                hint = " Separate values with commas and no spaces, as in --k 1,3,5."
             raise InputError(f"`{self.prog}` takes no {word!r}.{hint or ' See its --help.'}")
         return namespace, unknown
 

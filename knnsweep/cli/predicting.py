@@ -28,8 +28,11 @@ def predictions_as_csv(settings: dict[str, Any]) -> str:
     notes = [*new.notes, *gap_notes(Standings(result, score))]
     say(*map(with_flags, notes), f"Best cell: {cell}")
     tables = (pd.DataFrame(model.predict(block)) for block in new.rows.blocks())
-    table = pd.concat(tables).add_prefix("prediction_")
-    return to_csv(table if table.shape[1] > 1 else table.set_axis(["prediction"], axis=1))
+    table = pd.concat(tables)
+    if table.shape[1] == 1:
+        return to_csv(table.set_axis(["prediction"], axis=1))
+    targets = (data.encoding or {}).get("target") or table.columns
+    return to_csv(table.set_axis(targets, axis=1).add_prefix("prediction_"))
 
 
 def _swept_data(result: xr.Dataset, moved_to: str | None) -> Any:

@@ -10,6 +10,7 @@ from knnsweep.errors import InputError
 
 _NUMBER = r"\s*(-?(?:\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?)\s*"
 _RANGE = re.compile(rf"{_NUMBER}\.\.{_NUMBER}(?::{_NUMBER})?")
+_OTHER_LISTS = re.compile(r"\d+([-: ]\d+)+|(range)?[\[(].*[\])]")
 _CONSTANTS = {"none": None, "true": True, "false": False}
 
 
@@ -32,6 +33,8 @@ def several_values(text: str) -> Any:
     >>> several_values("none,1..3,10..30:10"), several_values("5"), several_values("5,")
     ([None, 1, 2, 3, 10, 20, 30], 5, [5])
     """
+    if _OTHER_LISTS.fullmatch(text):
+        raise InputError(f"{text!r} is not a list or a range. Write them as 1,3,5 and 1..5.")
     if "," not in text and ".." not in text:
         return one_value(text)
     values: list[Any] = []

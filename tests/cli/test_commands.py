@@ -148,3 +148,10 @@ def test_predict_takes_a_rule_and_says_when_cells_are_missing(knnsweep, fruit):
 def test_a_result_given_as_data_is_called_a_result(knnsweep, fruit):
     knnsweep(f"run {FRUIT} -o result.zarr")
     assert "holds a sweep's result" in knnsweep("run result.zarr").err
+
+
+def test_predictions_of_several_targets_carry_their_names(knnsweep, fruit):
+    knnsweep("run fruit.csv --target noise,weight --k 3 -o result.zarr")
+    table = pd.read_csv(io.StringIO(knnsweep("predict result.zarr fruit.csv").out))
+    assert list(table) == ["prediction_noise", "prediction_weight"]
+    assert table.prediction_weight.min() > 50 > table.prediction_noise.max()

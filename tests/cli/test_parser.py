@@ -117,3 +117,10 @@ def test_a_mistake_in_a_file_is_named(knnsweep, text, message):
     outcome = knnsweep("run digits --config sweep.toml")
     assert outcome.status == 2
     assert message in outcome.err
+
+
+@pytest.mark.parametrize("values", ["1-5", "1:5", "[1,2]", "range(1,5)", "1 3 5"])
+def test_another_way_to_write_values_is_shown_ours(knnsweep, values):
+    outcome = knnsweep(f"run digits --k {values}")
+    assert outcome.status == 2
+    assert "1,3,5" in outcome.err
