@@ -3,6 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# The (power, outer) that the kernels spell out for each family.
+_FORMS = {
+    "uniform": {(0, 1)},
+    "inverse": {(1, 1), (2, 1)},
+    "exponential": {(1, 1), (2, 1)},
+    "polynomial": {(power, outer) for power in (1, 2, 3) for outer in (1, 3)},
+}
+
 
 @dataclass(frozen=True)
 class Weighting:
@@ -15,6 +23,10 @@ class Weighting:
     family: Literal["uniform", "inverse", "exponential", "polynomial"]
     power: int = 0
     outer: int = 1
+
+    def __post_init__(self) -> None:
+        if (self.power, self.outer) not in _FORMS[self.family]:
+            raise NotImplementedError(f"kernels/votes/weights.py has no form for {self}.")
 
     @property
     def has_bandwidth(self) -> bool:
