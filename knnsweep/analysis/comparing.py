@@ -1,7 +1,7 @@
 """Whether two cells really differ."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,18 +11,12 @@ import xarray as xr
 from knnsweep.analysis.predictions import was_scored, with_predictions
 from knnsweep.analysis.rendering import printable
 from knnsweep.analysis.significance import mcnemar, paired_t
+from knnsweep.axes.scores import SCORES
 from knnsweep.axes.table import AXES
 from knnsweep.errors import InputError, did_you_mean
 from knnsweep.results.standings import DRAWS, Standings, average, spell, word
 
 Cell = Mapping[str, Any]
-
-# The scores that rise and fall with a mean over rows of something that a prediction gives.
-_ROW_TERMS: dict[str, Callable[[xr.DataArray, xr.DataArray], xr.DataArray]] = {
-    "accuracy": lambda predicted, truth: predicted == truth,
-    "rmse": lambda predicted, truth: (predicted - truth) ** 2,
-    "mae": lambda predicted, truth: abs(predicted - truth),
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -186,16 +180,17 @@ def _row_terms(cell: xr.Dataset, score: str, kind: str, arrays: dict[str, Any]) 
     prefix = score.removesuffix(kind)
     if prefix != "test_" and (cell.attrs.get("evaluation") == "cv" or "fold" in cell.coords):
         raise InputError("Comparing on folds needs at least two. Pass the result with its folds.")
-    if kind not in _ROW_TERMS:
+    if (per_row := SCORES[kind].per_row) is None:
+        comparable = ", ".join(name for name in SCORES if SCORES[name].per_row)
         raise InputError(
-            f"Without folds, cells can be compared by {', '.join(_ROW_TERMS)}, but not {kind}. "
+            f"Without folds, cells can be compared by {comparable}, but not {kind}. "
             "Pass one of those as score=, or sweep with cv=5."
         )
     if f"{prefix}predictions" not in cell:
         cell = with_predictions(cell, score, **arrays)
     predicted = cell[f"{prefix}predictions"].reset_coords(drop=True).compute()
     truth = cell[f"{prefix}truth"].reset_coords(drop=True)
-    terms = _ROW_TERMS[kind](predicted, truth).astype(float).where(was_scored(predicted))
+    terms = per_row(predicted, truth).astype(float).where(was_scored(predicted))
     return terms.mean("target", skipna=False) if "target" in terms.dims else terms
 
 

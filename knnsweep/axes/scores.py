@@ -28,6 +28,8 @@ class Score:
     """From those sums to the score, shaped (searches, ballots, ks). NaN with no queries."""
     is_share: bool = False
     """Whether it is a plain fraction of the queries, so that a binomial error applies."""
+    per_row: Callable[[Any, Any], Any] | None = None
+    """From predictions and the truth, terms whose mean the score rises and falls with, if any."""
 
 
 def _ratio(above: Any, below: Any, otherwise: Any = float("nan")) -> Any:
@@ -75,7 +77,7 @@ _BY_CLASS = ("class_hits", "class_rows")
 # fmt: off
 SCORES = {score.name: score for score in (
     Score("accuracy", "accuracy", "classification", True, ("hits",), _per_query("hits"),
-          is_share=True),
+          is_share=True, per_row=lambda predicted, truth: predicted == truth),
     Score("balanced_accuracy", "balanced accuracy", "classification", True, _BY_CLASS,
           _balanced_accuracy),
     Score("f1_macro", "macro F1", "classification", True, (*_BY_CLASS, "class_claims"), _f1_macro),
@@ -83,8 +85,10 @@ SCORES = {score.name: score for score in (
           _per_query("top5_hits"), is_share=True),
     Score("log_loss", "log loss", "classification", False, ("log_losses",),
           _per_query("log_losses")),
-    Score("rmse", "RMSE", "regression", False, ("squared_errors",), _rmse),
-    Score("mae", "MAE", "regression", False, ("absolute_errors",), _mae),
+    Score("rmse", "RMSE", "regression", False, ("squared_errors",), _rmse,
+          per_row=lambda predicted, truth: (predicted - truth) ** 2),
+    Score("mae", "MAE", "regression", False, ("absolute_errors",), _mae,
+          per_row=lambda predicted, truth: abs(predicted - truth)),
     Score("r2", "R²", "regression", True, ("squared_errors", "truth_sums", "truth_squares"), _r2),
 )}
 # fmt: on

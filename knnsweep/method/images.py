@@ -33,9 +33,11 @@ def image_distances(
         np.ascontiguousarray(positions, dtype=np.int32),
         *image_shape,
     )
-    if metric_name == "deformation":
-        return deformation_distances(*pairs, DEFORMATION_STIFFNESS, DEFORMATION_BACKWARD_SHARE)
-    return tangent_distances(*pairs, gaussian_taps(TANGENT_SMOOTHING), TANGENT_STIFFNESS)
+    distances, *constants = {
+        "deformation": (deformation_distances, DEFORMATION_STIFFNESS, DEFORMATION_BACKWARD_SHARE),
+        "tangent": (tangent_distances, gaussian_taps(TANGENT_SMOOTHING), TANGENT_STIFFNESS),
+    }[metric_name]
+    return distances(*pairs, *constants)
 
 
 def gaussian_taps(sigma: float) -> np.ndarray:
