@@ -28,7 +28,7 @@ _ESTIMATE = {
     estimates.READY: 0.0,
 }
 _INTEGER_ESTIMATE = {"words": 0.015, "bytes": 0.008}
-_EXACT_TERM, _FRACTIONAL_TERM, _IMAGE_PIXEL, _CUSTOM_TERM = 0.2, 15.0, 15.0, 1.0
+_EXACT_TERM, _FRACTIONAL_TERM, _IMAGE_PIXEL, _CUSTOM_TERM = 0.2, 15.0, 30.0, 1.0
 # Rows that get past a bound are measured at each width between two rounds. Noise lets many past.
 _BETWEEN_PAIR = 0.5
 _SCAN_PAIR, _LIST_ENTRY, _PYTHON_STEP = 0.3, 25.0, 500_000.0
