@@ -28,12 +28,13 @@ from knnsweep.kernels.lanes import (
     store,
 )
 from knnsweep.kernels.minkowski import whole_power
+from knnsweep.kernels.packing import STRETCH
 
 GROUP = 6
-POWERS_PER_PASS = 5
+POWERS_PER_PASS = 7
 SQUARE, ABSOLUTE, LARGEST, WHOLE, FRACTIONAL, SEVERAL, READY = range(7)
-"""Forms of a pass. SEVERAL fills a plane for each of five powers; READY reuses one of those."""
-_INLINED = {"forceinline": True, "_nrt": False}
+"""Forms of a pass. SEVERAL fills a plane for each of seven powers; READY reuses one of those."""
+_INLINED: Any = {"forceinline": True, "_nrt": False}
 
 
 class Packed(NamedTuple):
@@ -41,8 +42,9 @@ class Packed(NamedTuple):
     """(tiles, features, rows of a tile)."""
     tags: np.ndarray
     """int32, padded to whole tiles. A row is barred to a query with the same tag."""
-    notes: np.ndarray
-    """For each row of words its squared length, and of bytes its residue."""
+    squares: np.ndarray
+    residues: np.ndarray
+    """Each row's squared length, and how far rounding moved it, in the forms that need them."""
 
 
 class Pass(NamedTuple):
@@ -81,7 +83,7 @@ def _add_by_type(sums: Any, x: Any, q: Any, job: Any) -> Any:
 
 
 def _add_integers(sums: Any, x: Any, q: Any, job: Pass) -> Any:
-    return add_folded(sums, x, q)
+    return add_folded(sums, q, x)
 
 
 def _add_floats(sums: Any, x: Any, q: Any, job: Pass) -> Any:
@@ -98,10 +100,12 @@ def _add_floats(sums: Any, x: Any, q: Any, job: Pass) -> Any:
 
 
 @inline
-def _sums(job: Pass, rows: np.ndarray, tile: int, queries: np.ndarray, group: int) -> Any:
+def _sums(
+    job: Pass, rows: np.ndarray, tile: int, queries: np.ndarray, group: int, start: Any
+) -> Any:
     """Six vectors: one tile of rows against each query of a group."""
     _, width, per_tile = rows.shape
-    s0 = s1 = s2 = s3 = s4 = s5 = splat(rows.dtype.type(0))
+    s0 = s1 = s2 = s3 = s4 = s5 = start
     for j in range(job.begin, min(job.end, width)):
         x, at = load(rows, (tile * width + j) * per_tile), (group * width + j) * GROUP
         s0 = _add(s0, x, load_one(queries, at), job)
@@ -146,13 +150,13 @@ def _finish_floats(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
 
 def _finish_words(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
     """The exact squared distances of the packed rows, from their products."""
-    squares = load(site.block.notes, site.tile * SINGLES) + load_one(site.queries.notes, query)
+    squares = load(site.block.squares, site.tile * SINGLES) + load_one(site.queries.squares, query)
     return earlier + as_singles(squares - sums - sums)
 
 
 def _finish_bytes(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
     """The exact Manhattan distances of the packed rows, less each row's residue."""
-    residues = load(site.block.notes, site.tile * SINGLES)
+    residues = load(site.block.residues, site.tile * SINGLES)
     return earlier + (as_singles(interleaved(sums[0], sums[1])) - residues)
 
 
@@ -182,20 +186,21 @@ def _record_six(six: Any, site: _Site) -> None:
 def _fill_plane(form: int, job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
     """A constant ``form`` lets LLVM build each loop without the other forms' branches."""
     job = Pass(form, job.p, job.begin, job.end, job.source, job.plane, job.least)
+    zero = splat(block.tiles.dtype.type(0))
     for tile in range(len(block.tiles)):
         for group in range(len(queries.tiles)):
-            six = _sums(job, block.tiles, tile, queries.tiles, group)
+            six = _sums(job, block.tiles, tile, queries.tiles, group, zero)
             _record_six(six, _Site(job, block, tile, queries, group * GROUP, planes))
 
 
 @routine
 def _fill_several(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
-    """Five powers from p up, each one multiplication from the last."""
+    """Seven powers from p up, each one multiplication from the last."""
     width, stride, size = block.tiles.shape[1], planes.shape[2], planes[0].size
     least, p = job.least, int(job.p)
     for tile in range(len(block.tiles)):
         for i in range(len(queries.tags)):
-            s0 = s1 = s2 = s3 = s4 = _barred(block, tile, queries, i)
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = _barred(block, tile, queries, i)
             query = i // GROUP * width * GROUP + i % GROUP
             for j in range(job.end):
                 x = load(block.tiles, (tile * width + j) * SINGLES)
@@ -204,7 +209,9 @@ def _fill_several(job: Pass, block: Packed, queries: Packed, planes: np.ndarray)
                 s0, s1, s2 = s0 + power, fma(power, base, s1), fma(power, square, s2)
                 power = power * square
                 s3, s4 = fma(power, base, s3), fma(power, square, s4)
-            for plane, sums in enumerate((s0, s1, s2, s3, s4)):
+                power = power * square
+                s5, s6 = fma(power, base, s5), fma(power, square, s6)
+            for plane, sums in enumerate((s0, s1, s2, s3, s4, s5, s6)):
                 store(planes, plane * size + i * stride + tile * SINGLES, sums)
 
 
@@ -231,9 +238,30 @@ def estimate_words(job: Pass, block: Packed, queries: Packed, planes: np.ndarray
 
 @kernel
 def estimate_bytes(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+    zero = splat(np.int64(0))
     for tile in range(len(block.tiles) // 2):
         for group in range(len(queries.tiles)):
-            a0, a1, a2, a3, a4, a5 = _sums(job, block.tiles, 2 * tile, queries.tiles, group)
-            b0, b1, b2, b3, b4, b5 = _sums(job, block.tiles, 2 * tile + 1, queries.tiles, group)
+            a0, a1, a2, a3, a4, a5 = _sums(job, block.tiles, 2 * tile, queries.tiles, group, zero)
+            b0, b1, b2, b3, b4, b5 = _sums(
+                job, block.tiles, 2 * tile + 1, queries.tiles, group, zero
+            )
             six = (a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4), (a5, b5)
             _record_six(six, _Site(job, block, tile, queries, group * GROUP, planes))
+
+
+@kernel
+def estimate_quads(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+    """Products of bytes, summed in 16 bits for one stretch at a time. See ``pack_quads``."""
+    width, ones = block.tiles.shape[1], splat(np.int32(0x10001))
+    for tile in range(len(block.tiles)):
+        for group in range(len(queries.tiles)):
+            t0 = t1 = t2 = t3 = t4 = t5 = splat(np.int32(0))
+            for first in range(0, width, STRETCH + 1):
+                part = Pass(job.form, job.p, first + 1, first + 1 + STRETCH, -1, 0, 0.0)
+                start = load(block.tiles, (tile * width + first) * SINGLES)
+                s0, s1, s2, s3, s4, s5 = _sums(part, block.tiles, tile, queries.tiles, group, start)
+                t0, t1 = add_folded(t0, s0, ones), add_folded(t1, s1, ones)
+                t2, t3 = add_folded(t2, s2, ones), add_folded(t3, s3, ones)
+                t4, t5 = add_folded(t4, s4, ones), add_folded(t5, s5, ones)
+            site = _Site(job, block, tile, queries, group * GROUP, planes)
+            _record_six((t0, t1, t2, t3, t4, t5), site)

@@ -1,6 +1,7 @@
 """Integer steps on ``Lanes``. A processor does two to eight of these for each float step."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -17,48 +18,74 @@ def _pick(builder: Any, left: Any, right: Any, lanes: range) -> Any:
     return builder.shuffle_vector(left, right, _vector(32, len(lanes))(list(lanes)))
 
 
-def _fold_parts(context: Any, builder: Any, a: Any, b: Any, bits: int, x86: tuple[str, str]) -> Any:
-    """Combine the narrow parts of ``a`` and ``b``, and add them up within each wide lane.
+class _Fold(NamedTuple):
+    """Combine the narrow parts of two vectors, and add neighbours up into wider parts."""
 
-    Parts of 16 bits are multiplied; parts of 8 give their absolute differences.
-    """
-    wide, features = a.type, context.codegen().magic_tuple()[2].split(",")
-    count = 512 // bits
-    a, b = (builder.bitcast(side, _vector(bits, count)) for side in (a, b))
+    narrow: int
+    wide: int
+    avx2: str
+    avx512: str
+    terms: Callable[[Any, Any, Any], Any]
+
+
+def _word_products(builder: Any, a: Any, b: Any) -> Any:
+    return builder.mul(*(builder.sext(side, _vector(32, 32)) for side in (a, b)))
+
+
+def _byte_products(builder: Any, unsigned: Any, signed: Any) -> Any:
+    return builder.mul(
+        builder.zext(unsigned, _vector(16, 64)), builder.sext(signed, _vector(16, 64))
+    )
+
+
+def _byte_differences(builder: Any, a: Any, b: Any) -> Any:
+    apart = builder.select(builder.icmp_unsigned(">", a, b), builder.sub(a, b), builder.sub(b, a))
+    return builder.zext(apart, _vector(16, 64))
+
+
+_FOLDS = {
+    types.int32: _Fold(16, 32, "pmadd.wd", "pmaddw.d.512", _word_products),
+    types.uint32: _Fold(8, 16, "pmadd.ub.sw", "pmaddubs.w.512", _byte_products),
+    types.int64: _Fold(8, 64, "psad.bw", "psad.bw.512", _byte_differences),
+}
+
+
+def _folded(context: Any, builder: Any, fold: _Fold, a: Any, b: Any) -> Any:
+    features = context.codegen().magic_tuple()[2].split(",")
+    count, sums = 512 // fold.narrow, 512 // fold.wide
+    a, b = (builder.bitcast(side, _vector(fold.narrow, count)) for side in (a, b))
 
     def call(name: str, lanes: range) -> Any:
         parts = [_pick(builder, side, side, lanes) for side in (a, b)]
-        returns = ir.VectorType(wide.element, wide.count * len(lanes) // count)
+        returns = _vector(fold.wide, sums * len(lanes) // count)
         signature = ir.FunctionType(returns, [part.type for part in parts])
         return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), parts)
 
     # LLVM finds these instructions in the portable form below only some of the time.
     if "+avx512bw" in features:
-        return call(f"llvm.x86.avx512.{x86[1]}", range(count))
+        return call(f"llvm.x86.avx512.{fold.avx512}", range(count))
     if "+avx2" in features:
         halves = range(count // 2), range(count // 2, count)
-        low, high = (call(f"llvm.x86.avx2.{x86[0]}", half) for half in halves)
-        return _pick(builder, low, high, range(wide.count))
-    if bits == 16:
-        terms = builder.mul(*(builder.sext(side, _vector(32, count)) for side in (a, b)))
-    else:
-        is_above = builder.icmp_unsigned(">", a, b)
-        terms = builder.select(is_above, builder.sub(a, b), builder.sub(b, a))
-        terms = builder.zext(terms, _vector(16, count))
-    while (count := terms.type.count) > wide.count:
+        low, high = (call(f"llvm.x86.avx2.{fold.avx2}", half) for half in halves)
+        return _pick(builder, low, high, range(sums))
+    terms = fold.terms(builder, a, b)
+    while (count := terms.type.count) > sums:
         terms = builder.add(*(_pick(builder, terms, terms, range(i, count, 2)) for i in (0, 1)))
-    return builder.zext(terms, wide)
+    return builder.zext(terms, _vector(fold.wide, sums))
 
 
 @intrinsic
 def add_folded(_: Any, sums: Any, a: Any, b: Any) -> Any:
-    """To each int32 lane add the products of its two int16 parts; to each int64 lane, the absolute
-    differences of its eight bytes."""
-    words = sums.dtype == types.int32
-    how = (16, ("pmadd.wd", "pmaddw.d.512")) if words else (8, ("psad.bw", "psad.bw.512"))
+    """Add to each lane what its parts in ``a`` and ``b`` give. The lanes' type says what:
+
+    int32: the products of two int16. int64: the absolute differences of eight bytes. uint32: to
+    each int16 half, wrapping, the products of two bytes, unsigned in ``a`` and signed in ``b``.
+    """
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.add(values[0], _fold_parts(context, builder, values[1], values[2], *how))
+        folded = _folded(context, builder, _FOLDS[sums.dtype], values[1], values[2])
+        added = builder.add(builder.bitcast(values[0], folded.type), folded)
+        return builder.bitcast(added, values[0].type)
 
     return sums(sums, a, b), generate
 

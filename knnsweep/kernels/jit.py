@@ -12,6 +12,8 @@ import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
 
+_njit: Any = numba.njit  # Its annotation lacks the options that trim compile time.
+
 
 @cache
 def _digest(source: Path) -> str:
@@ -39,9 +41,7 @@ def kernel(function: Any = None, **options: Any) -> Any:
     """Compile a function that Python calls: cached on disk, and free of the GIL."""
     if function is None:
         return partial(kernel, **options)
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     # Raised when no folder is writable, in which case each process compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _SharedCache(function)
@@ -56,7 +56,7 @@ def routine(function: Any = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(routine, **options)
-    return numba.njit(
+    return _njit(
         error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **options
     )(function)
 

@@ -116,7 +116,7 @@ def _place_in_buckets(work: Candidates, count: int, low: int, high: int) -> None
         starts[buckets[i]] += 1
     start, fullest = 0, 0
     for b in range(2 * count + 1):
-        held = np.int64(starts[b])
+        held = int(starts[b])
         starts[b] = start
         start, fullest = start + held, max(fullest, held)
     for i in range(count):

@@ -4,13 +4,22 @@ Each form first moves a row to the nearest point of a box or a ball. That can on
 closer, so an estimate stays safe however wild an outlier is, and nothing overflows.
 """
 
+from typing import Any
+
 import numpy as np
 
 from knnsweep.kernels.jit import inline, kernel
+from knnsweep.kernels.lanes import SINGLES, floor, fma, larger, load, smaller, splat, store, total
 
 _FLOAT_REACH = 2.0**40
 WORD_RADIUS = 23000.0
 """Two rows within this radius have a squared distance that int32 holds."""
+STRETCH, QUAD_REACH, QUAD_RADIUS = 16, 90, 178.0
+"""Quads whose products are summed in 16 bits; the largest byte; and the radius of each half.
+
+Two products of bytes within the reach cannot saturate, even with the reach added to one side.
+Rounding lengthens a half's 32 values to 181 at most, so their sum of products fits in int16.
+"""
 
 
 @inline
@@ -83,3 +92,64 @@ def pack_bytes(
         residues[r] = residue
         dealt = r - r % 16 + r % 2 * 8 + r % 16 // 2
         _transpose(octets, tiles, dealt if tiles.shape[2] == 8 else r)
+
+
+@inline
+def _round_stretch(line: np.ndarray, first: int, lows: Any) -> tuple[int, float]:
+    """Bring both halves of a stretch within reach and radius, and round them.
+
+    Returns minus the reach times each half's sum, as two int16, and the squared rounding error.
+    """
+    highs, squares = splat(np.float32(1)) - lows, splat(np.float32(0))
+    for at in range(first, first + 4 * STRETCH, SINGLES):
+        values = smaller(larger(load(line, at), -QUAD_REACH), QUAD_REACH) + 0.0
+        store(line, at, values)
+        squares = fma(values, values, squares)
+    shrink = splat(np.float32(1))
+    if total(squares) > QUAD_RADIUS**2:
+        low, high = np.sqrt(total(squares * lows)), np.sqrt(total(squares * highs))
+        shrink = lows * min(1.0, QUAD_RADIUS / low) + highs * min(1.0, QUAD_RADIUS / high)
+    sums = errors = splat(np.float32(0))
+    for at in range(first, first + 4 * STRETCH, SINGLES):
+        values = load(line, at) * shrink
+        whole = floor(values + 0.5)
+        store(line, at, whole)
+        sums, errors = sums + whole, fma(values - whole, values - whole, errors)
+    low_sum, high_sum = int(total(sums * lows)), int(total(sums * highs))
+    return (-QUAD_REACH * low_sum & 0xFFFF) | (-QUAD_REACH * high_sum << 16), total(errors)
+
+
+@kernel
+def pack_quads(
+    X: np.ndarray,
+    frame: tuple[np.ndarray, float],
+    offset: int,
+    tiles: np.ndarray,
+    squares: np.ndarray,
+    residues: np.ndarray,
+) -> None:
+    """Four bytes in each uint32 of ``tiles``, with each row's squared length and rounding error.
+
+    The processor multiplies unsigned bytes by signed ones, so queries take the reach as their
+    ``offset``. Each stretch of a row begins with the value that cancels that offset in its sums.
+    """
+    (centre, scale), width = frame, tiles.shape[1]
+    n_stretches = -(-width // (STRETCH + 1))
+    line, quads = np.zeros(4 * STRETCH * n_stretches, np.float32), np.empty(width, np.uint32)
+    levels, lows = np.empty(len(line), np.uint8), np.empty(SINGLES, np.float32)
+    packed = levels.view(np.uint32)
+    for lane in range(SINGLES):
+        lows[lane] = lane % 4 < 2
+    for r in range(len(squares)):
+        _shift(X[min(r, len(X) - 1)], centre, scale, line)
+        error, square = 0.0, np.int32(0)
+        for stretch in range(n_stretches):
+            start, own = _round_stretch(line, 4 * STRETCH * stretch, load(lows, 0))
+            quads[stretch * (STRETCH + 1)], error = start, error + own
+        for j in range(len(line)):
+            level = np.int32(line[j])
+            levels[j], square = level + offset, np.int32(square + level * level)
+        for j in range(np.uint64(width - n_stretches)):
+            quads[j + j // np.uint64(STRETCH) + np.uint64(1)] = packed[j]
+        squares[r], residues[r] = square, np.sqrt(error)
+        _transpose(quads, tiles, r)

@@ -6,6 +6,7 @@ import numpy as np
 
 from knnsweep.kernels.jit import kernel
 from knnsweep.kernels.lists import Lists
+from knnsweep.kernels.votes.lists import real_length
 
 
 class Rule(NamedTuple):
@@ -40,12 +41,10 @@ def sift(
     for s in range(len(rows)):
         for i in range(len(queries)):
             deep_distances, deep_rows = deep.distances[s, queries[i]], deep.rows[s, queries[i]]
-            length = len(deep_rows)
-            while length > 0 and deep_rows[length - 1] < 0:
-                length -= 1
+            length = real_length(deep_rows)
             # A row matters only to the subsets that nearer rows have not filled yet.
-            held[:], unfilled, n_places = 0, n_subsets, 0
-            within = 0
+            held[:] = 0
+            unfilled, n_places, within = n_subsets, 0, 0
             for at in range(length):
                 row = np.uint32(deep_rows[at])
                 entry = rule.entries[row] if len(rule.entries) else 0
@@ -58,17 +57,17 @@ def sift(
                 held[entry] += 1
                 while unfilled > 0 and within >= depth:
                     unfilled -= 1
-                    within -= held[unfilled]
+                    within -= int(held[unfilled])
                 if unfilled == 0:
                     break
             for subset in range(n_subsets):
                 # Most subsets add no row that matters, and repeat the list before.
                 if subset == 0 or held[subset] > 0:
                     count = 0
-                    for place in range(n_places):
-                        kept_distances[count] = deep_distances[places[place]]
-                        kept_rows[count] = deep_rows[places[place]]
-                        count += entries[place] <= subset
+                    for listed in range(n_places):
+                        kept_distances[count] = deep_distances[places[listed]]
+                        kept_rows[count] = deep_rows[places[listed]]
+                        count += entries[listed] <= subset
                         if count == depth:
                             break
                     for padding in range(count, depth):

@@ -100,7 +100,7 @@ def _fold_numbers(
 
     n_rows = len(data.targets)
     if data.groups is not None:
-        most, limit = np.count_nonzero(np.bincount(data.groups)), "groups"
+        most, limit = int(np.count_nonzero(np.bincount(data.groups))), "groups"
     else:
         most, limit = n_rows, "training rows"
     if data.stratified and np.bincount(data.targets).max() < most:

@@ -24,7 +24,7 @@ _ESTIMATE = {
     estimates.LARGEST: 0.045,
     estimates.WHOLE: 0.15,
     estimates.FRACTIONAL: 0.5,
-    estimates.SEVERAL: 0.3,
+    estimates.SEVERAL: 0.37,
     estimates.READY: 0.0,
 }
 _INTEGER_ESTIMATE = {"words": 0.015, "bytes": 0.008}

@@ -1,5 +1,7 @@
 """Exact Minkowski search that evaluates only the rows that estimates cannot rule out."""
 
+import math
+import threading
 from functools import cache
 
 import numpy as np
@@ -7,24 +9,30 @@ import numpy as np
 from knnsweep.kernels.estimates import GROUP, POWERS_PER_PASS, READY, SEVERAL, Packed
 from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
 from knnsweep.kernels.lists import Lists, make_candidates
-from knnsweep.kernels.pruning import RUN, Scratch, refine
+from knnsweep.kernels.pruning import refine
 from knnsweep.kernels.reranking import Tagged
+from knnsweep.kernels.survivors import RUN, Scratch
 from knnsweep.method.search import subspace
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
-from knnsweep.method.search.sketches import Bytes, Floats, Frame, Sketch, Words, shifted
+from knnsweep.method.search.sketches import Bytes, Floats, Frame, Quads, Sketch, Words, shifted
 from knnsweep.method.search.stages import Round, plan_rounds
 
 PLANE_BYTES = 2**22
+# Planes are reused, since faulting their pages in costs a small search a twentieth of its time.
+_this_thread = threading.local()
 # For each kind of sketch, the next more exact one, and the share of the rows that may get past it
 # before that one would be quicker.
 _FALLBACKS = {
     "subspace": ("words", 1 / 50),
+    "quads": ("words", 1 / 200),
     "words": ("floats", 1 / 40),
     "bytes": ("floats", 1 / 16),
 }
 # Packing a row costs about as much as this many exact distances to it.
 _FEW_LISTS = 3
+# With fewer features, or fewer rows for each neighbour, exact distances outweigh what quads save.
+_FEWEST_QUAD_FEATURES, _ROWS_PER_NEIGHBOUR = 48, 100
 _QUICKEST = {1.0: "bytes", 2.0: "words"}
 
 
@@ -86,7 +94,7 @@ class PrunedIndex(Index):
                 sketch = self._sketch(kinds[number], round_)
                 packed, slacks = packed_for(sketch)
                 if round_.job.form != READY:
-                    own = Packed(packed.tiles[groups], packed.tags[some], packed.notes[some])
+                    own = Packed(packed.tiles[groups], *(field[some] for field in packed[1:]))
                     sketch.estimate(round_.job, sketch.block, own, planes)
                 asked, bound = (queries.X[some], slacks[some], first), sketch.bound(round_.job)
                 evaluated = refine(round_.stage, bound, block, asked, planes, scratch, lists)
@@ -103,7 +111,11 @@ class PrunedIndex(Index):
             experience.basis = subspace.leading_directions(
                 shifted(sample, frame.centre, frame.scale)
             )
-            return kind if experience.basis is None else "subspace"
+            if experience.basis is not None:
+                return "subspace"
+        is_deep = max(len(self.block.rows), sizes[0]) < _ROWS_PER_NEIGHBOUR * depth
+        if kind == "words" and _FEWEST_QUAD_FEATURES <= norm.width <= Quads.MOST_FEATURES:
+            return kind if is_deep else "quads"
         return kind
 
     def _sketch(self, kind: str, round_: Round) -> Sketch:
@@ -113,7 +125,7 @@ class PrunedIndex(Index):
             if kind == "subspace":
                 self._sketches[kind, widest] = Words(rows, frame, self.experience.basis)
             else:
-                kinds = {"floats": Floats, "words": Words, "bytes": Bytes}
+                kinds = {"floats": Floats, "words": Words, "quads": Quads, "bytes": Bytes}
                 self._sketches[kind, widest] = kinds[kind](rows, frame)
         return self._sketches[kind, widest]
 
@@ -127,9 +139,12 @@ class PrunedIndex(Index):
         count = max(POWERS_PER_PASS if job.form == SEVERAL else job.plane + 1 for job in jobs)
         stride = _odd_multiple(len(self.block.rows), RUN)
         groups = min(max(PLANE_BYTES // (4 * count * stride * GROUP), 2), 32)
-        return aligned_empty(
-            (count, min(groups, -(-n_queries // GROUP)) * GROUP, stride), np.float32
-        )
+        shape = count, min(groups, -(-n_queries // GROUP)) * GROUP, stride
+        if math.prod(shape) * 4 > PLANE_BYTES:
+            return aligned_empty(shape, np.float32)
+        if not hasattr(_this_thread, "planes"):
+            _this_thread.planes = aligned_empty((PLANE_BYTES // 4,), np.float32)
+        return _this_thread.planes[: math.prod(shape)].reshape(shape)
 
     def _scratch(self, depth: int) -> Scratch:
         depth = min(depth, len(self.block.rows))

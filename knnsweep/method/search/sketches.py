@@ -14,8 +14,8 @@ import numpy as np
 from knnsweep.kernels import estimates, packing
 from knnsweep.kernels.estimates import GROUP, Packed, Pass
 from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
-from knnsweep.kernels.pruning import Bound
 from knnsweep.kernels.reranking import Tagged
+from knnsweep.kernels.survivors import Bound
 from knnsweep.method.search.plain import UNTAGGED_QUERY
 from knnsweep.method.search.stages import least_difference
 from knnsweep.method.slicing import spans
@@ -58,13 +58,13 @@ def _usual_most(sizes: np.ndarray) -> float:
     return float(min(ordered[-1], 3 * ordered[len(ordered) * 7 // 8]) or ordered[-1] or 1.0)
 
 
-def _room(rows: Tagged, per_tile: int, length: int, tile_type: type, note_type: type) -> Packed:
+def _room(rows: Tagged, per_tile: int, length: int, tile_type: type) -> Packed:
     """Tiles to be filled. Training rows come in whole sixteens, whatever a tile holds."""
     unit = GROUP if per_tile == GROUP else SINGLES
     tags = np.full(-(-len(rows.X) // unit) * unit, UNTAGGED_QUERY, np.int32)
     tags[: len(rows.tags)] = rows.tags
     tiles = aligned_empty((len(tags) // per_tile, length, per_tile), tile_type)
-    return Packed(tiles, tags, np.empty(len(tags), note_type))
+    return Packed(tiles, tags, np.empty(len(tags), np.int32), np.empty(len(tags), np.float32))
 
 
 class Sketch:
@@ -98,7 +98,7 @@ class Floats(Sketch):
     estimate = staticmethod(estimates.estimate_floats)
 
     def pack(self, rows: Tagged, per_tile: int) -> Packed:
-        packed = _room(rows, per_tile, self.width, np.float32, np.float32)
+        packed = _room(rows, per_tile, self.width, np.float32)
         packing.pack_floats(rows.X, self.frame.centre, self.frame.scale, packed.tiles)
         return packed
 
@@ -142,8 +142,8 @@ class Words(Sketch):
             pieces = (X[some] for some in spans(len(X), 2**17 // self.width))
             X = np.concatenate([shifted(own, centre, scale) @ self.basis for own in pieces])
             centre, scale = np.zeros(X.shape[1]), 1.0
-        packed = _room(rows, per_tile, -(-len(centre) // 2), np.int32, np.int32)
-        packing.pack_words(X, centre, scale, packed.tiles, packed.notes)
+        packed = _room(rows, per_tile, -(-len(centre) // 2), np.int32)
+        packing.pack_words(X, centre, scale, packed.tiles, packed.squares)
         return packed
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
@@ -155,6 +155,41 @@ class Words(Sketch):
     def bound(self, job: Pass) -> Bound:
         stretch = self.frame.scale * self.zoom * (self.norm + self.error + 4 * U)
         return Bound(stretch, 1.0, 2.0, 0.0, 1 + 8 * U)
+
+
+class Quads(Sketch):
+    """Euclidean distances between rows rounded to bytes: twice as quick as words, and coarser."""
+
+    estimate = staticmethod(estimates.estimate_quads)
+    # Beyond this a squared distance could overflow int32.
+    MOST_FEATURES = 2**18
+
+    def __init__(self, block: Tagged, frame: Frame) -> None:
+        n_rows, width = frame.sample.shape
+        squares = np.zeros((n_rows, -(-width // 64) * 64), np.float32)
+        squares[:, :width] = frame.sample**2
+        halves = squares.reshape(n_rows, -1, packing.STRETCH, 2, 2).sum(axis=(2, 4))
+        # Most rows should fit, and the others are merely brought a little closer.
+        radius = np.sort(halves, axis=0)[n_rows * 3 // 4].max() ** 0.5
+        reach = np.sort(squares.max(axis=1))[n_rows // 2] ** 0.5
+        zoom = 1 / max(radius / packing.QUAD_RADIUS, reach / packing.QUAD_REACH, 2.0**-40)
+        self.scale = frame.scale * float(zoom)
+        super().__init__(block, frame)
+
+    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+        quads = -(-self.width // 4)
+        packed = _room(rows, per_tile, quads - (-quads // packing.STRETCH), np.uint32)
+        frame, offset = (self.frame.centre, self.scale), packing.QUAD_REACH * (per_tile == GROUP)
+        packing.pack_quads(rows.X, frame, offset, packed.tiles, packed.squares, packed.residues)
+        return packed
+
+    def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
+        # The last term covers float32's errors, on values that are clipped to under 100.
+        residues = packed.residues[: len(Q)].astype(np.float64) + self.block.residues.max()
+        return residues * (1 + 1e-4) + 1e-3 * math.sqrt(self.width)
+
+    def bound(self, job: Pass) -> Bound:
+        return Bound(self.scale * (1 + 4 * U), 1.0, 2.0, 0.0, 1 + 8 * U)
 
 
 class Bytes(Sketch):
@@ -179,13 +214,13 @@ class Bytes(Sketch):
         super().__init__(block, frame)
 
     def pack(self, rows: Tagged, per_tile: int) -> Packed:
-        packed = _room(rows, per_tile, -(-self.width // 8), np.int64, np.float32)
-        packing.pack_bytes(rows.X, self.low, self.scale, packed.tiles, packed.notes)
+        packed = _room(rows, per_tile, -(-self.width // 8), np.int64)
+        packing.pack_bytes(rows.X, self.low, self.scale, packed.tiles, packed.residues)
         return packed
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
         # Each value is off by up to 256 u before it is rounded, and a residue by u for each term.
-        return packed.notes[: len(Q)].astype(np.float64) + self.width * U * (1024 + self.width)
+        return packed.residues[: len(Q)].astype(np.float64) + self.width * U * (1024 + self.width)
 
     def bound(self, job: Pass) -> Bound:
         return Bound(self.scale * (1 + 4 * U), 1.0, 1.0, 0.0, 1 + 8 * U)

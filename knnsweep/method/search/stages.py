@@ -47,7 +47,7 @@ def plan_rounds(norms: tuple[Norm, ...]) -> tuple[Round, ...]:
 
 
 def least_difference(p: float) -> float:
-    """Grows with p, and keeps the five powers from p clear of float32's denormals."""
+    """Grows with p, and keeps a pass's powers from p clear of float32's denormals."""
     return 2.0 ** (-120.0 / (p + POWERS_PER_PASS - 1))
 
 

@@ -6,7 +6,7 @@ import pytest
 from knnsweep.kernels.lists import empty_lists
 from knnsweep.kernels.minkowski import Norm
 from knnsweep.kernels.reranking import Tagged
-from knnsweep.method.search import subspace
+from knnsweep.method.search import pruned, subspace
 from knnsweep.method.search.geometry import Minkowski
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.pruned import Experience, PrunedIndex
@@ -71,6 +71,16 @@ def test_pruning_loses_no_neighbour(kind, norms):
         assert_same(search(PrunedIndex, X, queries, NORMS[norms], depth, blocks), expected)
 
 
+@pytest.mark.parametrize("copies", [1, 3, 7])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sketch_of_quads_loses_no_neighbour(monkeypatch, kind, copies):
+    monkeypatch.setattr(pruned, "_FEWEST_QUAD_FEATURES", 1)
+    random = np.random.default_rng(5)
+    rows = np.hstack([KINDS[kind](random, (1300, WIDTH)) for _ in range(copies)])
+    arguments = rows[10:], rows[:40], [(2, WIDTH * copies)], 5, 2
+    assert_same(search(PrunedIndex, *arguments), search(Index, *arguments))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_tree_loses_no_neighbour(kind):
     rows = KINDS[kind](np.random.default_rng(1), (600, WIDTH))
@@ -97,12 +107,12 @@ def test_noise_has_no_subspace():
     assert subspace.leading_directions(noise) is None
 
 
-@pytest.mark.parametrize(("p", "coarse"), [(1, "bytes"), (2, "words")])
+@pytest.mark.parametrize(("p", "coarse"), [(1, "bytes"), (2, "quads")])
 def test_a_coarse_sketch_is_dropped_only_where_it_rules_little_out(p, coarse):
     random = np.random.default_rng(4)
     for kind, expected in ("normal", coarse), ("far clusters", "floats"):
-        rows, experience = KINDS[kind](random, (3000, WIDTH)), Experience()
-        search(lambda *own, e=experience: PrunedIndex(*own, e), rows, rows[:12], [(p, WIDTH)], 5)
+        rows, experience = KINDS[kind](random, (3000, 64)), Experience()
+        search(lambda *own, e=experience: PrunedIndex(*own, e), rows, rows[:12], [(p, 64)], 5, 2)
         assert experience.kinds == {0: expected}
 
 
