@@ -62,7 +62,7 @@ def _uncertainty(standings: Standings, n_near: int, simplest: dict[str, Any]) ->
     if standings.folds_were_reduced:
         return "The folds were reduced, which leaves no standard error. Pass the result with them."
     if standings.error_basis is None:
-        return f"One split gives no standard error for {standings.score}. Folds (cv=) give one."
+        return f"This result holds no standard error for {standings.score}. Folds (cv=) give one."
     basis = f"Standard errors (se) come from {standings.error_basis}."
     if standings.n_ranked == 1:
         return basis

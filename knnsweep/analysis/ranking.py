@@ -122,7 +122,7 @@ def best(result: xr.Dataset, score: str | None = None, *, rule: str = "best") ->
         return standings.cell(standings.winner)
     if np.isnan(standings.error[standings.winner]):
         raise InputError(
-            f"rule='one_se' needs a standard error, and without folds there is none for "
+            f"rule='one_se' needs a standard error, and this result has none for "
             f"{standings.score}. Sweep with cv=5 and keep the folds, or use rule='best'."
         )
     return standings.cell(_simplest(standings))

@@ -1,13 +1,13 @@
 """From a tally to the labelled result."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from knnsweep.axes.scores import SCORES
+from knnsweep.axes.scores import SCORES, Sums
 from knnsweep.axes.values import NO_LIMIT
 from knnsweep.planning.cells import Cells
 from knnsweep.results.layout import Layout, holdout_table
@@ -43,11 +43,19 @@ class _Measures:
         return usable
 
     def score(self, name: str) -> np.ndarray:
+        return self._derived(name, SCORES[name].finish)
+
+    def errors(self) -> dict[str, np.ndarray]:
+        """The standard errors over the queries, for the scores that need more than ``n_test``."""
+        formulas = {name: SCORES[name].error for name in self.cells.problem.options.scores}
+        return {f"{name}_se": self._derived(name, it) for name, it in formulas.items() if it}
+
+    def _derived(self, name: str, formula: Callable[[Sums], Any]) -> np.ndarray:
         usable = self.usable(*SCORES[name].statistics)
         if not usable.any():
             return np.full(usable.shape, np.nan)
         with np.errstate(all="ignore"):
-            return np.where(usable, self.unfold(SCORES[name].finish(self.tally.sums)), np.nan)
+            return np.where(usable, self.unfold(formula(self.tally.sums)), np.nan)
 
     def share(self, name: str) -> np.ndarray:
         """A statistic's mean over the queries."""
@@ -89,7 +97,9 @@ def build_dataset(
     n_queries = np.array([holdout.n_queries for holdout in cells.holdouts])
     variables: Variables = {}
     for prefix, layout in zip(("", "test_"), layouts, strict=False):
-        variables |= {prefix + name: layout.spread(values) for name, values in scores.items()}
+        has_folds = cells.holdouts[layout.table[0, 0]].kind == "fold"
+        shown = scores if has_folds else scores | measures.errors()
+        variables |= {prefix + name: layout.spread(values) for name, values in shown.items()}
         variables[f"{prefix}n_test"] = layout.per_holdout(n_queries[layout.table])
         if "confusion" in options.keep:
             counts = measures.confusion()

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from knnsweep.axes.grid import Grid
+from knnsweep.axes.scores import SCORES
 from knnsweep.method.totals import Totals, query_range
 from knnsweep.planning.cells import Cells
 from knnsweep.planning.problem import Problem
@@ -107,9 +108,10 @@ def grid_bytes(grid: Grid, problem: Problem) -> int:
         n_classes if it.startswith("class_") else n_targets for it in wanted_statistics(options)
     ]
     confusion = n_classes**2 if "confusion" in options.keep else 0
+    errors = sum(SCORES[name].error is not None for name in options.scores)
     # Ties and recall come unasked, and each step from sums to a variable makes one copy.
     summed = 2 * (sum(widths) + confusion + 3)
-    shown = 2 * (len(options.scores) + confusion) + 8
+    shown = 2 * (len(options.scores) + errors + confusion) + 8
     floats = grid.size * len(problem.holdouts) * (summed + shown)
     if "predictions" in options.keep:
         outer = [holdout for holdout in problem.holdouts if holdout.kind != "inner"]

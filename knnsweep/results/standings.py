@@ -13,6 +13,13 @@ from knnsweep.axes.table import AXES
 from knnsweep.errors import InputError, did_you_mean
 
 DRAWS = ("repeat", "fold")
+MEASURES = {
+    "recall": ("recall", True),
+    "seconds": ("seconds", False),
+    "vote_ties": ("share of tied votes", False),
+    "distance_ties": ("share of tied distances", False),
+}
+"""What a cell has besides scores: a label, and whether greater is better."""
 _PREFIXES = {"test_": "test ", "inner_": "inner "}
 # Sums of floats agree only to rounding from run to run, which must not choose the winner.
 _RANKED_BITS = 40
@@ -71,11 +78,15 @@ class Standings:
                 f"score={score!r} is not in this result, which has {', '.join(names)}."
                 f"{did_you_mean(score, names)} Ask the sweep for others with scores=."
             )
-        self.result, self.score = result, score or names[0]
-        prefix = next((prefix for prefix in _PREFIXES if self.score.startswith(prefix)), "")
-        self.kind = SCORES[self.score.removeprefix(prefix)]
-        self.label = _PREFIXES.get(prefix, "") + self.kind.label
-        self.sign = 1 if self.kind.greater_is_better else -1
+        score = score or names[0]
+        prefix = next((prefix for prefix in _PREFIXES if score.startswith(prefix)), "")
+        self.kind = SCORES[score.removeprefix(prefix)]
+        label = _PREFIXES.get(prefix, "") + self.kind.label
+        self._read(result, score, label, self.kind.greater_is_better)
+
+    def _read(self, result: xr.Dataset, name: str, label: str, greater_is_better: bool) -> None:
+        self.result, self.score, self.label = result, name, label
+        self.sign = 1 if greater_is_better else -1
         self.values = result[self.score].reset_coords(drop=True).compute()
         self.axes = tuple(str(dim) for dim in self.values.dims if dim not in DRAWS)
         self.mean: np.ndarray = average(self.values).values
@@ -151,8 +162,8 @@ class Standings:
         if self.folds_were_reduced:
             return np.full(self.mean.shape, np.nan), None
         parts = {}
-        if self.kind.is_share and (rows := self._rows_scored()) is not None:
-            parts["the number of rows scored"] = np.abs(self.mean * (1 - self.mean)) / rows
+        if (of_rows := self._variance_over_rows()) is not None:
+            parts["the rows scored"] = of_rows
         if repeats > 1:
             spread = values.var(draws, ddof=1, skipna=False).values
             parts[f"the spread of {repeats} repeats"] = spread / repeats
@@ -160,10 +171,26 @@ class Standings:
             return np.full(self.mean.shape, np.nan), None
         return np.sqrt(sum(parts.values())), " and ".join(parts)
 
-    def _rows_scored(self) -> np.ndarray | None:
+    def _variance_over_rows(self) -> np.ndarray | None:
+        """What the luck of the rows scored adds. Repeats score the same rows."""
+        if f"{self.score}_se" in self.result:
+            return self._per_cell(self.result[f"{self.score}_se"] ** 2)
         name = self.score.removesuffix(self.kind.name) + "n_test"
-        if name not in self.result:
+        if not self.kind.is_share or name not in self.result:
             return None
-        rows = average(self.result[name]).variable
-        rows = rows.set_dims(dict(zip(self.axes, self.mean.shape, strict=True))).values
-        return np.where(rows > 0, rows, np.nan)
+        rows = self._per_cell(self.result[name])
+        return np.abs(self.mean * (1 - self.mean)) / np.where(rows > 0, rows, np.nan)
+
+    def _per_cell(self, values: xr.DataArray) -> np.ndarray:
+        sizes = dict(zip(self.axes, self.mean.shape, strict=True))
+        return average(values).variable.set_dims(sizes).values
+
+
+class Readings(Standings):
+    """The cells by one of ``MEASURES``, which can be drawn but choose no cell."""
+
+    def __init__(self, result: xr.Dataset, name: str) -> None:
+        self._read(result, name, *MEASURES[name])
+
+    def _variance_over_rows(self) -> None:
+        return None

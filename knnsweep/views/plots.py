@@ -7,10 +7,11 @@ from bokeh.embed import file_html
 from bokeh.models import LayoutDOM
 from bokeh.resources import INLINE
 
+from knnsweep.axes.table import AXES
 from knnsweep.drawing.canvas import HEIGHT
 from knnsweep.drawing.scales import is_numeric
 from knnsweep.errors import InputError, did_you_mean
-from knnsweep.results.standings import Standings
+from knnsweep.results.standings import MEASURES, Readings, Standings, score_names
 from knnsweep.views.curves import curves
 from knnsweep.views.heatmaps import heat_map
 from knnsweep.views.slices import cut
@@ -41,7 +42,8 @@ def plot(
     hue : str, optional
         The axis that gets a curve for each value, at most 24.
     score : str, optional
-        The default is the sweep's first score.
+        The default is the sweep's first score. It may also be ``"recall"``, ``"seconds"``,
+        ``"vote_ties"`` or ``"distance_ties"``.
     y : str, optional
         The vertical axis of a heat map.
     title : str, optional
@@ -59,10 +61,23 @@ def plot(
     >>> [item.label.value for item in ks.plot(result).legend.items]
     ['uniform', 'inverse']
     """
-    drawn = picture(Standings(result, score), x, hue, y, title)
+    drawn = picture(_standings(result, score), x, hue, y, title)
     # A page of its own needs no output_notebook(), no extension and no network.
     drawn._repr_html_ = lambda: _framed(drawn)
     return drawn
+
+
+def _standings(result: xr.Dataset, score: str | None) -> Standings:
+    if score is None or score not in MEASURES:
+        return Standings(result, score)
+    scores = score_names(result)
+    if score not in result:
+        drawable = [*scores, *(name for name in MEASURES if name in result)]
+        raise InputError(
+            f"score={score!r} is not in this result, which can draw {', '.join(drawable)}."
+            + " Recall comes with search='lsh'." * (score == "recall")
+        )
+    return Readings(result, score)
 
 
 def picture(
@@ -89,6 +104,8 @@ def title_of(standings: Standings, *axes: str) -> str:
 def _check(standings: Standings, roles: dict[str, str | None]) -> None:
     axes, given = standings.axes, {role: axis for role, axis in roles.items() if axis is not None}
     for role, axis in given.items():
+        if axis not in axes and axis in AXES and axis in standings.result.dims:
+            raise InputError(f"{standings.score} does not vary with {axis}. Leave out {role}=.")
         if axis not in axes:
             raise InputError(
                 f"{role}={axis!r} is not swept in this result, whose axes are: "

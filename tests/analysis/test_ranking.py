@@ -44,7 +44,7 @@ def test_repeats_on_a_test_set_add_their_spread():
     assert ks.summary(result).se[0] == pytest.approx(np.hypot(0.015, 0.05))
 
 
-def test_an_error_is_ranked_from_the_lowest_and_one_split_gives_it_no_standard_error():
+def test_an_error_is_ranked_from_the_lowest_and_no_standard_error_is_made_up():
     result = result_of([3.0, 1.0, 2.0], "rmse", k=[1, 2, 3])
     assert ks.best(result) == {"k": 2}
     assert ks.summary(result).se.isna().all()

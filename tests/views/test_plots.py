@@ -41,6 +41,23 @@ def test_two_long_axes_make_a_heat_map_and_a_third_a_selector_that_opens_at_the_
     np.testing.assert_allclose(image, result.accuracy.sel(weights="inverse"), rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["recall", "seconds", "vote_ties", "distance_ties"])
+def test_what_a_cell_has_besides_scores_can_be_drawn(name):
+    X = np.random.default_rng(0).integers(9, size=(200, 6))
+    result = ks.sweep(X, X[:, 0] % 2, k=4, search="lsh", lsh_tables=[1, 2, 8], cv=3)
+    (line,) = sources(ks.plot(result, score=name), Line)
+    np.testing.assert_allclose(line["mean"], result[name].mean("fold"), rtol=1e-6)
+
+
+def test_a_measure_that_is_absent_or_lacks_the_axis_is_explained():
+    result = random_result(k=[1, 2], pca=[1, 2]).assign(seconds=("pca", [2.0, 1.0]))
+    assert "Seconds by pca" in titles(ks.plot(result, score="seconds"))
+    with pytest.raises(ks.InputError, match="seconds does not vary with k"):
+        ks.plot(result, x="k", score="seconds")
+    with pytest.raises(ks.InputError, match="search='lsh'"):
+        ks.plot(result, score="recall")
+
+
 def test_x_hue_and_y_steer_the_picture():
     result = random_result(k=range(1, 11), pca=range(1, 21))
     assert len(sources(ks.plot(result, x="k"), Line)) == 1

@@ -133,23 +133,29 @@ def record_errors(
     values: np.ndarray,
     places: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     truth: np.ndarray,
+    origin: np.ndarray,
     sheet: np.ndarray,
     predictions: np.ndarray,
 ) -> None:
     """Record one ballot's (lists, columns, targets) values. A lone column stands for them all.
 
     ``places`` gives each list's slot, query, first column and stop. ``sheet`` is
-    (searches, ks, targets, 2) for squared and absolute errors, and ``predictions``
+    (searches, ks, targets, 5) for the absolute error and ``ERROR_MOMENTS``, and ``predictions``
     (searches, ks, queries, targets), with no queries if unwanted.
     """
     slots, queries, starts, stops = places
     for i in range(len(values)):
         slot, query = slots[i], queries[i]
         for target in range(values.shape[2]):
+            level = truth[query, target] - origin[target]
             for column in range(starts[i], stops[i]):
                 value = values[i, min(column - starts[i], values.shape[1] - 1), target]
                 error = value - truth[query, target]
-                sheet[slot, column, target, 0] += error * error
-                sheet[slot, column, target, 1] += abs(error)
+                square = error * error
+                sheet[slot, column, target, 0] += abs(error)
+                sheet[slot, column, target, 1] += square
+                sheet[slot, column, target, 2] += square * square
+                sheet[slot, column, target, 3] += square * level
+                sheet[slot, column, target, 4] += square * level * level
                 if predictions.shape[2]:
                     predictions[slot, column, query, target] = value

@@ -26,6 +26,7 @@ class Lines(NamedTuple):
     vote_ties: int
     top5_hits: int
     log_losses: int
+    squared_log_losses: int
     class_hits: int
     class_claims: int
     confusion: int
@@ -158,6 +159,7 @@ def rate_shares(case: Case, ballots: np.ndarray, count: Count, truth: int, mass:
         ballot = ballots[tie_break]
         if ballot >= 0 and lines.log_losses >= 0:
             case.page[ballot, lines.log_losses, column] += loss
+            case.page[ballot, lines.squared_log_losses, column] += loss * loss
         if ballot >= 0 and lines.top5_hits >= 0 and own > 0:
             hit = _top_share(count, truth, tie_break, scramble(case.salt, k))
             case.page[ballot, lines.top5_hits, column] += hit

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from knnsweep.axes.scores import ERROR_MOMENTS, TRUTH_POWERS
 from knnsweep.kernels.votes.averages import record_errors
 from knnsweep.method.neighbours import Neighbours, Surroundings
 from knnsweep.method.votes.batches import MOST_STREAMED, by_slot, pick
@@ -14,6 +15,7 @@ from knnsweep.method.votes.regressors import Mean, Median, Panel, Regressor
 from knnsweep.method.votes.voting import Voting
 
 _REGRESSORS: dict[str, type[Regressor]] = {"mean": Mean, "median": Median, "linear": Linear}
+_RECORDED = ("absolute_errors", *ERROR_MOMENTS)
 
 
 class Regression:
@@ -34,10 +36,10 @@ class Regression:
         self.ridges = np.array([ballot.get("local_ridge", 0.0) for ballot in voting.ballots])
         # Ballots come first, so that each one's part is contiguous.
         cells, n_targets = (len(voting.ballots), n_slots, len(voting.ks)), voting.n_targets
-        self.sheet = np.zeros((*cells, n_targets, 2))
+        self.sheet = np.zeros((*cells, n_targets, len(_RECORDED)))
         predicted = len(truth) * ("predictions" in voting.keep)
         self._predictions = np.full((*cells, predicted, n_targets), np.nan)
-        self.truth_sums, self.truth_squares = np.zeros((2, n_slots, n_targets))
+        self.truth_powers = np.zeros((len(TRUTH_POWERS), n_slots, n_targets))
         # r2 needs the truth's variance, which sums of raw squares lose under a large offset.
         # Every job has the same training targets, so all of them measure from the same origin.
         sample = np.sort(self.targets[:: len(self.targets) // 1000 + 1], axis=0)
@@ -53,8 +55,12 @@ class Regression:
     def count_queries(self, lists: Neighbours) -> None:
         if "truth_sums" in self.voting.statistics:
             for target, truth in enumerate((self.truth[lists.queries] - self.origin).T):
-                np.add.at(self.truth_sums[:, target], lists.slots, truth)
-                np.add.at(self.truth_squares[:, target], lists.slots, truth**2)
+                power = np.ones_like(truth)
+                # A fourth power that overflows costs only the standard error.
+                with np.errstate(over="ignore", invalid="ignore"):
+                    for sums in self.truth_powers:
+                        power *= truth
+                        np.add.at(sums[:, target], lists.slots, power)
 
     def add_lists(self, lists: Neighbours, start: int, stop: int, reaches: np.ndarray) -> None:
         for kind, panel in self._panels():
@@ -89,11 +95,10 @@ class Regression:
 
     def cell_sums(self) -> dict[str, np.ndarray]:
         sheet = self.sheet.swapaxes(0, 1)
-        return {"squared_errors": sheet[..., 0], "absolute_errors": sheet[..., 1]}
+        return {name: sheet[..., place] for place, name in enumerate(_RECORDED)}
 
     def search_sums(self) -> dict[str, np.ndarray]:
-        sums = {"truth_sums": self.truth_sums, "truth_squares": self.truth_squares}
-        return {name: values[:, None, None] for name, values in sums.items()}
+        return dict(zip(TRUTH_POWERS, self.truth_powers[:, :, None, None], strict=True))
 
     def _panels(self, chosen: np.ndarray | bool = True) -> Iterator[tuple[type[Regressor], Panel]]:
         for name, kind in _REGRESSORS.items():
@@ -113,4 +118,5 @@ class Regression:
     ) -> None:
         places = slots, queries, np.full(len(slots), starts), np.full(len(slots), stops)
         values = np.ascontiguousarray(values)
-        record_errors(values, places, self.truth, self.sheet[ballot], self._predictions[ballot])
+        sheet, predictions = self.sheet[ballot], self._predictions[ballot]
+        record_errors(values, places, self.truth, self.origin, sheet, predictions)

@@ -98,8 +98,8 @@ class Voting:
     def class_shapes(self) -> dict[str, tuple[int, ...]]:
         """The trailing shape of each statistic that is counted for each cell of a class vote."""
         by_class = (self.n_classes,)
-        shapes = {"top5_hits": (), "log_losses": (), "class_hits": by_class}
-        shapes |= {"class_claims": by_class, "confusion": by_class * 2}
+        shapes = {"class_hits": by_class, "class_claims": by_class, "confusion": by_class * 2}
+        shapes |= dict.fromkeys(("top5_hits", "log_losses", "squared_log_losses"), ())
         wanted = {name: shape for name, shape in shapes.items() if name in self.statistics}
         return {"hits": (), "vote_ties": (), **wanted}
 
@@ -116,8 +116,8 @@ class Voting:
     def bytes_per_search(self) -> int:
         """The size of one search's sums, without predictions."""
         by_class = sum(map(math.prod, self.class_shapes.values()))
-        per_cell = by_class if self.n_classes else 2 * self.n_targets
-        shared = 1 + self.largest_k + self.n_classes + 2 * self.n_targets
+        per_cell = by_class if self.n_classes else 5 * self.n_targets
+        shared = 1 + self.largest_k + self.n_classes + 4 * self.n_targets
         return 8 * (len(self.ballots) * len(self.ks) * per_cell + shared)
 
     @cached_property
