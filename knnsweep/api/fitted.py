@@ -7,7 +7,7 @@ import numpy as np
 from knnsweep.api.evaluation import with_data_defaults
 from knnsweep.api.models import Model
 from knnsweep.api.placing import find_client, running_on
-from knnsweep.api.targets import encode_targets, infer_task
+from knnsweep.api.targets import encode_targets, infer_task, refuse_merged_classes
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import read_options
 from knnsweep.datasets.arrays import as_data
@@ -84,7 +84,9 @@ def _fit(data: Any, y: Any, client: Any, settings: dict[str, Any]) -> Model:
     data = as_data(data, y)
     axes = {"k": 1} | {name: value for name, value in settings.items() if name not in _OPTIONS}
     grid, options = read_grid(axes), with_data_defaults(read_options(settings), data)
-    targets = encode_targets(data.labels, None, infer_task(data.labels, grid, options))
+    task = infer_task(data.labels, grid, options)
+    refuse_merged_classes(data.encoding, task)
+    targets = encode_targets(data.labels, None, task)
     with running_on(find_client(client), "fit", lambda _: None) as runner:
         return Model(data.train, targets, axes, options, runner)
 

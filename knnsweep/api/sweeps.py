@@ -15,6 +15,7 @@ from knnsweep.api.evaluation import Evaluation, Labels, evaluation_of, with_defa
 from knnsweep.api.inspecting import Inspected, inspect
 from knnsweep.api.placing import reader_of, resources_of, storage_of
 from knnsweep.api.provenance import provenance_of
+from knnsweep.api.targets import refuse_merged_classes
 from knnsweep.axes import values
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import OPTIONS, read_options
@@ -130,7 +131,9 @@ class Sweep:
 
     def _evaluation(self, sets: Mapping[str, Inspected], outline: bool = False) -> Evaluation:
         labels, n_features = labels_of(self.data, sets), self.data.train.shape[1]
-        return evaluation_of(labels, n_features, self.grid, self.options, outline)
+        evaluation = evaluation_of(labels, n_features, self.grid, self.options, outline)
+        refuse_merged_classes(self.data.encoding, evaluation.problem.task)
+        return evaluation
 
     def _jobs(
         self,

@@ -55,6 +55,12 @@ def _implied_tasks(grid: Grid, options: Options) -> list[str]:
     return implied + ["classification"] * ("confusion" in options.keep)
 
 
+def refuse_merged_classes(encoding: dict[str, Any] | None, task: str) -> None:
+    """A table's target is read by value, which may have made one class of 01 and 1."""
+    if task == "classification" and encoding and "merged_labels" in encoding:
+        raise InputError(encoding["merged_labels"])
+
+
 def encode_targets(labels: np.ndarray, test_labels: np.ndarray | None, task: str) -> Targets:
     if task == "regression":
         return Targets(_values(labels), None if test_labels is None else _values(test_labels), ())

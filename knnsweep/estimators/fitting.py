@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from knnsweep.api.evaluation import with_data_defaults
 from knnsweep.api.models import Model
 from knnsweep.api.placing import running_near
-from knnsweep.api.targets import Targets, encode_targets
+from knnsweep.api.targets import Targets, encode_targets, refuse_merged_classes
 from knnsweep.axes import values
 from knnsweep.axes.options import read_options
 from knnsweep.datasets.arrays import as_data, as_queries
@@ -55,6 +55,7 @@ class KNNEstimator(BaseEstimator):
             X, y = _checked(X), self._checked_targets(y)
         data, parameters = as_data(X, y), self.get_params()
         options = with_data_defaults(read_options(parameters), data)
+        refuse_merged_classes(data.encoding, self._task)
         targets = encode_targets(data.labels, None, self._task)
         class_weights = self._class_weights(targets)
         if class_weights is not None:

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import knnsweep as ks
 from knnsweep.datasets import loading, stores
-from knnsweep.datasets.tables import table
+from knnsweep.datasets.tables import grids, parsed, table
 
 PEAK_GROWTH = """
 import sys, h5py, pandas, psutil, pyarrow.parquet, threading, time
@@ -56,6 +56,23 @@ def test_batches_and_chunks_need_not_align(name, monkeypatch, capsys):
         np.column_stack([data.X.compute(), data.labels]), values[~np.isnan(values[:, -1])]
     )
     assert "Writing" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("room", "passes"), [(2**20, 1), (3000, 2)])
+def test_a_table_is_read_once_if_there_is_room(room, passes, birds, bird_features, monkeypatch):
+    monkeypatch.setattr(table, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(parsed, "PARSED_BYTES", room)
+    read, calls = grids._batches, []
+    monkeypatch.setattr(grids, "_batches", lambda *given: calls.append(1) or read(*given))
+    pd.concat([birds] * 4).to_csv("birds.csv", index=False)
+    assert_array_equal(ks.load("birds.csv", target="kind").X, np.tile(bird_features, (4, 1)))
+    assert len(calls) == passes
+
+
+def test_a_category_that_first_passes_for_a_gap_is_kept(write, monkeypatch):
+    monkeypatch.setattr(table, "_BATCH_CELLS", 1)
+    data = ks.load(write("a,y\n" + "None,1\n" * 40 + "some,2\n" * 40))
+    assert_array_equal(data.X, np.repeat(np.eye(2), 40, axis=0))
 
 
 def test_a_large_file_is_cached_until_it_changes(monkeypatch, write, cache):

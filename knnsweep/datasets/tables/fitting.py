@@ -8,9 +8,16 @@ import numpy as np
 from knnsweep.datasets.options import Choice
 from knnsweep.datasets.parts import Part
 from knnsweep.datasets.tables.encoding import Feature, encoded_rows, feature_names
+from knnsweep.datasets.tables.parsed import ParsedColumns
 from knnsweep.datasets.tables.profiles import Profile, needs_distinct
 from knnsweep.datasets.tables.roles import Roles, assign_roles
 from knnsweep.datasets.tables.scanning import label_values, scan
+from knnsweep.datasets.tables.spellings import (
+    looks_like_classes,
+    merged_labels,
+    refuse_merged,
+    with_way_out,
+)
 from knnsweep.datasets.tables.table import Table
 from knnsweep.datasets.wording import counted, quoted, some
 from knnsweep.errors import InputError
@@ -26,7 +33,9 @@ def training_part(
         )
         for position in (*roles.candidates, *roles.target, *roles.groups)
     }
-    length, kept = scan(table, profiles.values(), [*roles.target, *roles.groups], gaps, progress)
+    parsed = ParsedColumns(roles.candidates)
+    labelling = [*roles.target, *roles.groups]
+    length, kept = scan(table, profiles.values(), labelling, gaps, progress, parsed)
     notes = list(table.notes)
     if roles.target:
         notes.append(f"Target: {some(map(table.call, roles.target))}.")
@@ -50,15 +59,22 @@ def training_part(
         "features": features,
         "gaps": gaps,
     }
-    rows = encoded_rows(table, used, features, gaps, length, dtype)
+    rows = encoded_rows(
+        parsed.in_place_of(table, used, features), used, features, gaps, length, dtype
+    )
     part = Part(rows, notes=notes, encoding=encoding, feature_names=feature_names(features))
     target, groups = choice.target, choice.groups
     if roles.target:
         target = label_values([kept[position] for position in roles.target], text_target)
+        first = roles.target[0]
+        if target.ndim == 1 and (merged := merged_labels(table, first, kept[first], target)):
+            # Harmless in a regression, and the task is not known yet.
+            encoding["merged_labels"] = with_way_out(merged, table.spell(first))
     if roles.groups:
         notes.append(f"Groups: {some(map(table.call, roles.groups))}.")
         is_text = any(profiles[position].is_text for position in roles.groups)
         groups = label_values([kept[position] for position in roles.groups], is_text)
+        refuse_merged(table, roles.groups[0], kept[roles.groups[0]], groups.ravel())
     part.attach(table.title, target, groups)
     return part
 
@@ -120,4 +136,7 @@ def only_column(table: Table, gaps: Sequence[str] | None) -> np.ndarray:
     profile = Profile(table, 0)
     _, kept = scan(table, [profile], [0], gaps, progress=False)
     profile.check()
-    return label_values([kept[0]], profile.is_text)
+    values = label_values([kept[0]], profile.is_text)
+    if looks_like_classes(values) and (merged := merged_labels(table, 0, kept[0], values)):
+        raise InputError(f"{merged} Write them alike, or start every label with a letter.")
+    return values

@@ -11,6 +11,7 @@ from knnsweep.datasets.parts import Part
 from knnsweep.datasets.tables.cells import Cells
 from knnsweep.datasets.tables.encoding import Feature, encoded_rows
 from knnsweep.datasets.tables.scanning import label_values, scan
+from knnsweep.datasets.tables.spellings import looks_like_classes, refuse_merged
 from knnsweep.datasets.tables.table import Table, numbered
 from knnsweep.datasets.wording import counted, quoted, some
 from knnsweep.errors import InputError
@@ -82,7 +83,10 @@ def matched_part(
         if checker.unseen
     ]
     if target:
-        part.attach(table.title, label_values(list(kept.values()), encoding["text_target"]))
+        values = label_values(list(kept.values()), encoding["text_target"])
+        if looks_like_classes(values):
+            refuse_merged(table, found[target[0]], kept[found[target[0]]], values)
+        part.attach(table.title, values)
     return part
 
 

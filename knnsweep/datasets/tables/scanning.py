@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from knnsweep.datasets.progress import row_bar
 from knnsweep.datasets.tables.cells import Cells
+from knnsweep.datasets.tables.parsed import ParsedColumns
 from knnsweep.datasets.tables.table import Table
 from knnsweep.errors import InputError
 
@@ -24,21 +25,26 @@ def scan(
     keep: Iterable[int],
     gaps: Sequence[str] | None,
     progress: bool | None,
+    parsed: ParsedColumns | None = None,
 ) -> tuple[int, dict[int, list[Cells]]]:
     """Show each observer its column. Returns the number of rows, and the columns in `keep`."""
     length = 0
     kept: dict[int, list[Cells]] = {position: [] for position in keep}
     with row_bar(f"Reading {table.title}", None, progress) as bar:
         for batch in table.batches():
+            seen = {}
             for observer in observers:
                 column = batch.columns[observer.position]
+                seen[observer.position] = cells = Cells(column, table.decimal, gaps)
                 try:
-                    observer.add(Cells(column, table.decimal, gaps), batch.places)
+                    observer.add(cells, batch.places)
                 except pa.ArrowException:
                     raise InputError(
                         f"In {table.title}, {table.call(observer.position)} holds {column.type}, "
                         "which is neither numbers nor text. Leave it out with ignore=."
                     ) from None
+            if parsed is not None:
+                parsed.add(seen, len(batch.columns), batch.places)
             for position, parts in kept.items():
                 # A slice would keep the whole batch alive, so take a copy.
                 copy = pa.concat_arrays([batch.columns[position]])
