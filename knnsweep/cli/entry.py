@@ -1,5 +1,7 @@
 """Runs a command, and turns whatever stops it into one message and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -26,6 +28,11 @@ class _Stopped(KeyboardInterrupt):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     settings: dict[str, Any] = {}
+    if arguments is None:
+        # The libraries make a million lasting objects as they load, and collecting among them
+        # again and again, and once more at exit, takes a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with _stopping_on_signals(), _plain_warnings():
             command, settings = parse(arguments)

@@ -43,7 +43,8 @@ def take(reader: Reader, rows: RowNumbers) -> np.ndarray:
     if stop - start == len(rows):
         return as_floats(reader.read(start, stop))
     rows, window = as_array(rows), reader.block_rows
-    pieces = np.split(rows, np.flatnonzero(np.diff(rows // window)) + 1)
+    is_near = start // window == (stop - 1) // window
+    pieces = [rows] if is_near else np.split(rows, np.flatnonzero(np.diff(rows // window)) + 1)
     parts = [reader.read(int(p[0]), int(p[-1]) + 1).take(p - p[0], axis=0) for p in pieces]
     return as_floats(parts[0] if len(parts) == 1 else np.concatenate(parts))
 

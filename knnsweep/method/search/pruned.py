@@ -1,7 +1,5 @@
 """Exact Minkowski search that evaluates only the rows that estimates cannot rule out."""
 
-import math
-import threading
 from functools import cache
 
 import numpy as np
@@ -13,14 +11,12 @@ from knnsweep.kernels.pruning import refine
 from knnsweep.kernels.reranking import Tagged
 from knnsweep.kernels.survivors import RUN, Scratch
 from knnsweep.method.search import subspace
+from knnsweep.method.search.buffers import MOST_KEPT_BYTES, borrow
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.sketches import Bytes, Floats, Frame, Quads, Sketch, Words, shifted
 from knnsweep.method.search.stages import Round, plan_rounds
 
-PLANE_BYTES = 2**22
-# Planes are reused, since faulting their pages in costs a small search a twentieth of its time.
-_this_thread = threading.local()
 # For each kind of sketch, the next more exact one, and the share of the rows that may get past it
 # before that one would be quicker.
 _FALLBACKS = {
@@ -138,13 +134,9 @@ class PrunedIndex(Index):
         jobs = [round_.job for round_ in self.rounds]
         count = max(POWERS_PER_PASS if job.form == SEVERAL else job.plane + 1 for job in jobs)
         stride = _odd_multiple(len(self.block.rows), RUN)
-        groups = min(max(PLANE_BYTES // (4 * count * stride * GROUP), 2), 32)
+        groups = min(max(MOST_KEPT_BYTES // (4 * count * stride * GROUP), 2), 32)
         shape = count, min(groups, -(-n_queries // GROUP)) * GROUP, stride
-        if math.prod(shape) * 4 > PLANE_BYTES:
-            return aligned_empty(shape, np.float32)
-        if not hasattr(_this_thread, "planes"):
-            _this_thread.planes = aligned_empty((PLANE_BYTES // 4,), np.float32)
-        return _this_thread.planes[: math.prod(shape)].reshape(shape)
+        return borrow("planes", shape, np.float32)
 
     def _scratch(self, depth: int) -> Scratch:
         depth = min(depth, len(self.block.rows))

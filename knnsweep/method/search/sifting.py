@@ -9,6 +9,7 @@ from knnsweep.kernels.lists import Lists
 from knnsweep.kernels.sifting import Rule, sift
 from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.neighbours import Neighbours
+from knnsweep.method.search.buffers import borrow
 from knnsweep.method.slicing import spans
 from knnsweep.method.splits import Splits
 
@@ -32,7 +33,10 @@ class Chain:
     def read_off(
         self, deep: Lists, query_rows: np.ndarray, queries: np.ndarray, depth: int
     ) -> Iterator[Neighbours]:
-        """``deep`` has a list for each of ``query_rows``, which the job knows as ``queries``."""
+        """``deep`` has a list for each of ``query_rows``, which the job knows as ``queries``.
+
+        What is yielded is overwritten by the next.
+        """
         asked = np.flatnonzero(self.splits.asks(self.holdout, query_rows))
         if self.scope.share == 1 and len(self.members) == 1 and len(asked) == len(queries):
             yield flatten(deep, self.slots, queries)
@@ -40,7 +44,7 @@ class Chain:
         for some in spans(len(asked), max(16, ENTRIES_AT_ONCE // (self.slots.size * depth))):
             own = asked[some]
             shape = (*self.slots.shape, len(own), depth)
-            lists = Lists(np.empty(shape), np.empty(shape, np.int32))
+            lists = Lists(borrow("distances", shape, np.float64), borrow("rows", shape, np.int32))
             short = np.zeros(shape[1:3], dtype=bool)
             sift(deep, own, self._rule(query_rows[own]), *lists, short)
             neighbours = flatten(lists, self.slots, queries[own])

@@ -16,6 +16,7 @@ from knnsweep.kernels.estimates import GROUP, Packed, Pass
 from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
 from knnsweep.kernels.reranking import Tagged
 from knnsweep.kernels.survivors import Bound
+from knnsweep.method.search.buffers import borrow
 from knnsweep.method.search.plain import UNTAGGED_QUERY
 from knnsweep.method.search.stages import least_difference
 from knnsweep.method.slicing import spans
@@ -139,8 +140,11 @@ class Words(Sketch):
     def pack(self, rows: Tagged, per_tile: int) -> Packed:
         X, centre, scale = rows.X, self.frame.centre, self.frame.scale * self.zoom
         if self.basis is not None:
-            pieces = (X[some] for some in spans(len(X), 2**17 // self.width))
-            X = np.concatenate([shifted(own, centre, scale) @ self.basis for own in pieces])
+            X = np.empty((len(X), self.basis.shape[1]), np.float32)
+            for some in spans(len(X), 2**18 // self.width):
+                piece = borrow("shifted", (len(X[some]), self.width), np.float32)
+                packing.shift_rows(rows.X[some], centre, scale, piece)
+                np.matmul(piece, self.basis, out=X[some])
             centre, scale = np.zeros(X.shape[1]), 1.0
         packed = _room(rows, per_tile, -(-len(centre) // 2), np.int32)
         packing.pack_words(X, centre, scale, packed.tiles, packed.squares)

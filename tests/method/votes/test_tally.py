@@ -105,7 +105,9 @@ def test_a_global_model_needs_no_more_memory_for_more_rows(settings):
         return used
 
     peak(10)  # Loads the kernels.
-    assert peak(20_000) < 1.5 * peak(2000)
+    # tracemalloc also counts other threads, such as a cluster's, which can only add to a peak.
+    many, few = (min(peak(n_rows) for _ in range(3)) for n_rows in (20_000, 2000))
+    assert many < 1.5 * few
 
 
 def test_half_a_million_cells():
