@@ -167,7 +167,8 @@ class Sweep:
             self.announce("progress")
 
         try:
-            run_jobs(jobs, inputs, self._storage(ledger.cells, runner), runner, receive)
+            storage = self._storage(ledger.cells, runner)
+            run_jobs(jobs, inputs, storage, runner, receive, saved=ledger.fits)
         finally:
             inputs.training.abandoned = True
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from heapq import nlargest
 from typing import Any
 from uuid import uuid4
 
@@ -13,9 +14,11 @@ from knnsweep.engine.tasks import Inputs
 from knnsweep.errors import FitError
 from knnsweep.method.spaces import Fitted, Space, count_segments, finish_fit, merge_tree
 from knnsweep.method.steps.step import MergeableStep
+from knnsweep.planning.fits import fit_seconds
 from knnsweep.planning.jobs import Job, fits_apart
 from knnsweep.planning.storage import Storage
 from knnsweep.planning.waves import cut_waves
+from knnsweep.results.fits import MOST_FITS, SavedFits
 
 
 def run_jobs(
@@ -25,16 +28,26 @@ def run_jobs(
     runner: Runner,
     receive: Callable[[Job, list[Any]], None],
     fits: Mapping[Space, Fitted] | None = None,
+    saved: SavedFits | None = None,
 ) -> None:
     """Hand each job's results to ``receive`` as it finishes. ``fits`` are those already made."""
     shared, known = runner.share("inputs", inputs), dict[Space, Any](fits or {})
     waves = cut_waves(jobs, storage, runner.threads)
     last_use = {space: at for at, wave in enumerate(waves) for space in wave.spaces}
+    longest = set(nlargest(MOST_FITS if saved else 0, last_use, lambda s: fit_seconds(s, storage)))
+    for space, fitted in (saved.load(longest) if saved else {}).items():
+        known[space] = runner.share("fit", fitted)
+
+    def save(space: Space, fitted: Fitted | FitError) -> None:
+        if saved and space in longest:
+            saved.save(space, fitted)
+
     for at, wave in enumerate(waves):
         graph = JobGraph(shared, storage, known)
-        kept = [space for space in wave.spaces if last_use[space] > at and space not in known]
-        for space, fitted in graph.run(runner, wave.jobs, receive, kept).items():
-            known[space] = runner.share("fit", fitted)
+        wanted = [s for s in wave.spaces - known.keys() if last_use[s] > at or s in longest]
+        for space, made in graph.run(runner, wave.jobs, receive, wanted, save).items():
+            if last_use[space] > at:
+                known[space] = runner.share("fit", made)
 
 
 class JobGraph:
@@ -56,6 +69,7 @@ class JobGraph:
         jobs: Sequence[Job],
         receive: Callable[[Job, list[Any]], None],
         spaces: Sequence[Space] = (),
+        on_fit: Callable[[Space, Fitted | FitError], None] = lambda *_: None,
     ) -> dict[Space, Fitted | FitError]:
         """Run the jobs, and return the fits of ``spaces``."""
         job_of = {self.add_job(job): job for job in jobs}
@@ -64,6 +78,7 @@ class JobGraph:
         def sort(key: Any, result: Any) -> None:
             if key in space_of:
                 fits[space_of[key]] = result
+                on_fit(space_of[key], result)
             else:
                 receive(job_of[key], result)
 

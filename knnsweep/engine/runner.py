@@ -51,20 +51,23 @@ class LocalRunner:
             for key in keys:
                 receive(key, graph[key]())
             return
-        # dask keeps every wanted result to the end, so each is boxed and taken out on arrival.
-        boxes: dict[Any, Any] = {("hand_over", at): key for at, key in enumerate(keys)}
-        boxing = {box: Task(box, _boxed, TaskRef(key)) for box, key in boxes.items()}
+        # dask keeps what it is asked for to the end, so it is asked only for tasks that discard.
+        wanted: dict[Any, None] = dict.fromkeys(keys)
+        ends = {
+            ("discard", at): Task(("discard", at), _discard, TaskRef(k))
+            for at, k in enumerate(wanted)
+        }
 
-        def unbox(box: Hashable, result: Any, *_: Any) -> None:
-            if box in boxes:
-                receive(boxes[box], result.pop())  # type: ignore[index]
+        def hand_over(key: Hashable, result: Any, *_: Any) -> None:
+            if key in wanted:
+                receive(key, result)
 
         inline = self.threads == 1
         options = {} if inline else {"num_workers": self.threads}
         get = dask.local.get_sync if inline else dask.threaded.get
-        callbacks = [(None, None, None, unbox, None)]
-        get({**graph, **boxing}, list(boxes), callbacks=callbacks, **options)
+        callbacks = [(None, None, None, hand_over, None)]
+        get({**graph, **ends}, list(ends), callbacks=callbacks, **options)
 
 
-def _boxed(result: Any) -> list[Any]:
-    return [result]
+def _discard(result: Any) -> None:
+    pass

@@ -13,6 +13,7 @@ from knnsweep.planning.problem import Problem
 from knnsweep.results import coverage
 from knnsweep.results.coverage import EVERYTHING, NOTHING, Coverage, Range
 from knnsweep.results.dataset import build_dataset
+from knnsweep.results.fits import SavedFits
 from knnsweep.results.provenance import Provenance
 from knnsweep.results.tally import Predicted, Tally, spectrum_key, wanted_statistics
 
@@ -22,6 +23,7 @@ class Ledger:
 
     def __init__(self, cells: Cells, provenance: Provenance) -> None:
         self.cells, self.provenance = cells, provenance
+        self.fits: SavedFits | None = None
         self.tally = Tally(len(cells.recipes) * len(cells.holdouts))
         self.covered: list[Coverage] = [NOTHING] * self.tally.n_searches
 

@@ -12,6 +12,7 @@ from knnsweep.errors import SweepWarning
 from knnsweep.method.totals import Totals
 from knnsweep.planning.cells import Cells
 from knnsweep.results.archive import pack
+from knnsweep.results.fits import SavedFits
 from knnsweep.results.folder import Folder, StoreError
 from knnsweep.results.gathering import Gathered, Saved
 from knnsweep.results.ledger import Ledger
@@ -34,6 +35,7 @@ class SavingLedger(Ledger):
     def __init__(self, folder: Folder, identity: str, cells: Cells, provenance: Provenance) -> None:
         super().__init__(cells, provenance)
         self._folder, self._identity = folder, identity
+        self.fits = SavedFits(folder, identity)
         gathered = Gathered(folder, identity, cells)
         gathered.resume(self)
         self._saved = sorted(gathered.alike, key=lambda part: -len(part.searches))

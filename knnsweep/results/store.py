@@ -38,6 +38,8 @@ def recording(store: Address, cells: Cells, provenance: Provenance) -> Iterator[
         stopped.set()
         saver.join()
         ledger.save(compact=finished)
+        if finished and ledger.fits:
+            ledger.fits.clear()
         refresh_view(folder, identity, wait=finished)
 
     saver.start()

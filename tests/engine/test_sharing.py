@@ -18,6 +18,7 @@ from knnsweep.method.search.finder import Finder
 from knnsweep.method.steps.pca import PCA
 from knnsweep.method.steps.scaling import Scale
 from knnsweep.planning import jobs, waves
+from knnsweep.results.saving import SavingLedger
 
 rng = np.random.default_rng(0)
 X, y = rng.normal(size=(600, 8)) * np.arange(1, 9) + 1e3, rng.integers(3, size=600)
@@ -126,3 +127,28 @@ def test_sending_a_graph_to_a_cluster_hashes_none_of_it(two_workers, count_calls
     runner.run(graph, ["total"], found.__setitem__)
     runner.close()
     assert (found, hashed) == ({"total": y.sum()}, [])
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_resumed_sweep_repeats_no_long_fit(
+    short_segments, one_thread, count_calls, monkeypatch, tmp_path, damaged
+):
+    gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.01, np.nan, X)
+    settings = FITTED | {"n_features": 6, "missing": "mean", "test": TEST}
+    expected, store = ks.sweep(gappy, y, **settings), tmp_path / "result.zarr"
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(SavingLedger, "add", interrupt)
+        ks.sweep(gappy, y, **settings, store=store)
+    saved = list(store.glob("_knnsweep/fits/*"))
+    assert len(saved) == 4
+    for path in saved if damaged else ():
+        path.write_bytes(path.read_bytes()[:100])
+    fits = count_calls(Scale, "finish"), count_calls(PCA, "finish")
+    resumed = ks.sweep(gappy, y, **settings, store=store)
+    assert [len(calls) for calls in fits] == [damaged, damaged]
+    xr.testing.assert_equal(resumed.drop_vars("seconds"), expected.drop_vars("seconds"))
+    assert not list(store.glob("_knnsweep/fits/*"))
