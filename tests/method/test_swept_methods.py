@@ -131,5 +131,4 @@ def test_image_metrics_hold_up_to_an_independent_sketch_on_usps(shared_data):
     result = ks.sweep(ks.load("usps"), metric=["tangent", "deformation"], k=1)
     tangent, deformation = result.accuracy.values
     assert tangent == pytest.approx(0.9721, abs=0.0035)
-    # Its deformation distance was a simpler one, which gives a floor alone.
-    assert deformation >= 0.9756 - 0.0035
+    assert deformation == pytest.approx(0.9756, abs=0.0035)
