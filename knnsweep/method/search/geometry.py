@@ -28,10 +28,6 @@ class Geometry:
         """Rounded distances between what ``queries`` and ``rows`` returned."""
         raise NotImplementedError
 
-    def only(self, norm: Norm) -> "Geometry":
-        """One of ``norms``, on coordinates that ``rows`` and ``queries`` have returned."""
-        return Minkowski([norm])
-
 
 class Minkowski(Geometry):
     def __init__(self, norms: Sequence[Norm]) -> None:

@@ -109,10 +109,9 @@ class PrunedIndex(Index):
             )
             if experience.basis is not None:
                 return "subspace"
-        is_deep = max(len(self.block.rows), sizes[0]) < _ROWS_PER_NEIGHBOUR * depth
-        if kind == "words" and _FEWEST_QUAD_FEATURES <= norm.width <= Quads.MOST_FEATURES:
-            return kind if is_deep else "quads"
-        return kind
+        has_the_rows = max(len(self.block.rows), sizes[0]) >= _ROWS_PER_NEIGHBOUR * depth
+        has_the_width = _FEWEST_QUAD_FEATURES <= norm.width <= Quads.MOST_FEATURES
+        return "quads" if kind == "words" and has_the_rows and has_the_width else kind
 
     def _sketch(self, kind: str, round_: Round) -> Sketch:
         widest = self.width if kind == "floats" else round_.job.end

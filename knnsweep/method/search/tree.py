@@ -8,7 +8,7 @@ import numpy as np
 from knnsweep.kernels.lists import Lists, empty_lists, merge_lists
 from knnsweep.kernels.minkowski import Norm
 from knnsweep.kernels.reranking import Tagged, rerank
-from knnsweep.method.search.geometry import Geometry
+from knnsweep.method.search.geometry import Geometry, Minkowski
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.pruned import PrunedIndex
 from knnsweep.method.slicing import spans
@@ -21,7 +21,7 @@ _PROPOSALS_AT_ONCE = 2**19
 def _build(X: np.ndarray) -> Any:
     from scipy.spatial import cKDTree
 
-    # Sliding midpoints build three times as fast as medians, and are as quick to query.
+    # Sliding midpoints spare the search for a median at every node.
     return cKDTree(X, leafsize=24, balanced_tree=False, compact_nodes=False)
 
 
@@ -34,7 +34,7 @@ class TreeIndex(Index):
         super().__init__(block, geometry)
         self._usable = _is_moderate(block.X)
         self._tree = cache(lambda width: _build(block.X[:, :width]))
-        self._fallback = cache(lambda norm: PrunedIndex(block, geometry.only(norm)))
+        self._fallback = cache(lambda norm: PrunedIndex(block, Minkowski([norm])))
 
     def search(self, queries: Tagged, lists: Lists) -> None:
         is_first = not (lists.rows[:, :, 0] >= 0).any()
