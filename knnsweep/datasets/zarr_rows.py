@@ -17,8 +17,8 @@ from knnsweep.errors import InputError, KnnsweepError
 # zarr keeps a few kilobytes of bookkeeping for each chunk of a request, however small the chunk.
 _BOOKKEEPING_BYTES = 16 * 2**10
 # A request holds its chunks as stored, as decoded and as assembled, and zarr's thread may still
-# hold the result of the request before it.
-_COPIES = 4
+# hold all three of the request before it.
+_COPIES = 6
 
 
 class ZarrRows(Rows):
@@ -43,7 +43,8 @@ class ZarrRows(Rows):
         whole_chunks = self.request_shape[0]
         rows = max(1, super().block_rows // whole_chunks) * whole_chunks
         row_bytes = max(1, self.shape[1] * self.dtype.itemsize)
-        return min(rows, max(1, max(self.read_overhead_bytes, 8 * BLOCK_BYTES) // row_bytes))
+        room = max(self.read_overhead_bytes // 2, 6 * BLOCK_BYTES)
+        return min(rows, max(1, room // row_bytes))
 
     def _read(self, start: int, stop: int) -> np.ndarray:
         array = self._open()
