@@ -21,9 +21,9 @@ def importance(standings: Standings) -> dict[str, float]:
 
 def notes_on(standings: Standings, n_near: int, simplest: dict[str, Any]) -> list[str]:
     notes = [
-        *gap_notes(standings),
+        *unranked_notes(standings),
         _uncertainty(standings, n_near, simplest),
-        _axes(standings),
+        _axes_by_importance(standings),
         _optimism(standings),
         *_listed(standings.result, "notes"),
     ]
@@ -34,18 +34,11 @@ def _listed(result: xr.Dataset, name: str) -> list[str]:
     return np.atleast_1d(result.attrs.get(name, [])).tolist()
 
 
-def gap_notes(standings: Standings) -> list[str]:
+def unranked_notes(standings: Standings) -> list[str]:
     """The cells that took no part in the ranking."""
-    result, total = standings.result, standings.mean.size
+    total = standings.mean.size
     unranked = total - standings.n_ranked
-    if not unranked:
-        return []
-    missing = 0
-    if "status" in result:
-        waiting = result["status"].variable == "missing"
-        waiting = waiting.any([dim for dim in DRAWS if dim in waiting.dims])
-        waiting = waiting.set_dims(dict(zip(standings.axes, standings.mean.shape, strict=True)))
-        missing = int(np.count_nonzero(waiting.values & np.isnan(standings.mean)))
+    missing = _count_missing(standings) if unranked else 0
     notes = []
     if missing:
         notes.append(
@@ -54,8 +47,18 @@ def gap_notes(standings: Standings) -> list[str]:
         )
     if unranked > missing:
         count = f"Not ranked, for lack of a score: {unranked - missing:,} of {total:,} cells."
-        notes.append(" ".join([count, *_listed(result, "impossible")]))
+        notes.append(" ".join([count, *_listed(standings.result, "impossible")]))
     return notes
+
+
+def _count_missing(standings: Standings) -> int:
+    """The unranked cells that finishing the sweep would rank."""
+    if "status" not in standings.result:
+        return 0
+    missing = standings.result["status"].variable == "missing"
+    missing = missing.any([dim for dim in DRAWS if dim in missing.dims])
+    missing = missing.set_dims(dict(zip(standings.axes, standings.mean.shape, strict=True)))
+    return int(np.count_nonzero(missing.values & np.isnan(standings.mean)))
 
 
 def _uncertainty(standings: Standings, n_near: int, simplest: dict[str, Any]) -> str:
@@ -74,7 +77,7 @@ def _uncertainty(standings: Standings, n_near: int, simplest: dict[str, Any]) ->
     )
 
 
-def _axes(standings: Standings) -> str:
+def _axes_by_importance(standings: Standings) -> str:
     losses = importance(standings)
     if not losses:
         return ""
@@ -116,5 +119,5 @@ def _nested(standings: Standings) -> str:
     place = tuple(standings.winner[standings.axes.index(axis)] for axis in nested.axes)
     scope = f"the sweep with {spell(nested.cell(place))}" if place else "the whole sweep"
     estimate = with_error(nested.mean[place], nested.error[place])
-    chooser = [*_listed(standings.result, "scores"), score][0]
+    chooser = next(iter(_listed(standings.result, "scores")), score)
     return f"The nested estimate, which pays for choosing by {chooser} in {scope}, is {estimate}."

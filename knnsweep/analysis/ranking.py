@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from knnsweep.analysis.notes import importance, notes_on
-from knnsweep.analysis.rendering import printable
+from knnsweep.analysis.printable import printable
 from knnsweep.axes.table import AXES
 from knnsweep.axes.values import one_of, read
 from knnsweep.errors import InputError
@@ -61,11 +61,11 @@ def summary(result: xr.Dataset, score: str | None = None) -> pd.DataFrame:
     >>> table.k.tolist(), table.near_best.tolist()
     ([1, 200], [True, False])
     """
-    return tabulate(Standings(result, score))
+    return summary_of(Standings(result, score))
 
 
-def tabulate(standings: Standings) -> pd.DataFrame:
-    near = near_best(standings)
+def summary_of(standings: Standings) -> pd.DataFrame:
+    near = _near_best(standings)
     order = standings.order()
     places = np.unravel_index(order, standings.mean.shape) if standings.axes else ()
     columns: dict[str, Any] = {
@@ -128,7 +128,7 @@ def best(result: xr.Dataset, score: str | None = None, *, rule: str = "best") ->
     return standings.cell(_simplest(standings))
 
 
-def near_best(standings: Standings) -> np.ndarray:
+def _near_best(standings: Standings) -> np.ndarray:
     """The cells within one standard error of the best; with no such error, those equal to it."""
     margin = np.nan_to_num(standings.error[standings.winner])
     return standings.merit >= standings.merit[standings.winner] - margin
@@ -138,10 +138,11 @@ def _simplest(standings: Standings) -> tuple[int, ...]:
     """The simplest cell near the best, and of equally simple ones the best."""
     if not standings.axes:
         return ()
-    candidates = np.flatnonzero(near_best(standings))
-    for name in sorted(AXES, key=lambda name: name != "k"):
-        if name in standings.axes and AXES[name].simpler:
-            place = np.unravel_index(candidates, standings.mean.shape)[standings.axes.index(name)]
-            simplicity = AXES[name].simpler * standings.coordinate(name)[place]
-            candidates = candidates[simplicity == simplicity.max()]
+    candidates = np.flatnonzero(_near_best(standings))
+    ordered = [axis for axis in AXES.values() if axis.simpler and axis.name in standings.axes]
+    for axis in sorted(ordered, key=lambda axis: axis.name != "k"):
+        places = np.unravel_index(candidates, standings.mean.shape)
+        values = standings.coordinate(axis.name)[places[standings.axes.index(axis.name)]]
+        simplicity = axis.simpler * values
+        candidates = candidates[simplicity == simplicity.max()]
     return standings.position(candidates[np.argmax(standings.merit.ravel()[candidates])])

@@ -1,12 +1,11 @@
 """From a result to its chosen cell as a fitted estimator."""
 
-import json
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
 from knnsweep.analysis.ranking import best
-from knnsweep.analysis.settings import applying_axes
+from knnsweep.analysis.settings import applying_axes, recorded_options
 from knnsweep.axes.table import AXES
 from knnsweep.errors import InputError
 
@@ -60,14 +59,15 @@ def refit(
             "This result has lost the attributes that say how it was swept. "
             "Pass what sweep or open_results returned, cut only with sel."
         )
-    task, settings = result.attrs["task"], json.loads(result.attrs["settings"])
-    options = {name: settings[name] for name in FIT_OPTIONS}
-    options = {name: tuple(v) if isinstance(v, list) else v for name, v in options.items()}
+    task, recorded = result.attrs["task"], recorded_options(result)
+    options = {name: recorded[name] for name in FIT_OPTIONS}
+    if options["image_shape"]:
+        options["image_shape"] = tuple(options["image_shape"])  # JSON made a list of it.
     axes = _axes_of(result, chosen, task)
     data = as_data(data, y, groups=groups)
     check_same_training(data, task, options["missing"], result.attrs["fingerprint"])
-    kind: Any = KNNClassifier if task == "classification" else KNNRegressor
-    return kind(**axes, **options).fit(data)
+    estimator: Any = KNNClassifier if task == "classification" else KNNRegressor
+    return estimator(**axes, **options).fit(data)
 
 
 def _axes_of(result: xr.Dataset, chosen: dict[str, Any], task: str) -> dict[str, Any]:

@@ -1,16 +1,28 @@
 """One function per command. Each imports what it needs, so that no other command waits for it."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import knnsweep as ks
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import read_options
-from knnsweep.cli.flags import CHUNKS, CLUSTER, EVALUATION, LOADING, SWEPT, chosen, with_flags
+from knnsweep.cli.flags import (
+    CHUNKS,
+    CLUSTER,
+    EVALUATION,
+    LOADING,
+    SWEPT,
+    Settings,
+    chosen,
+    with_flags,
+)
 from knnsweep.cli.printing import say
 from knnsweep.errors import InputError
 
-Settings = dict[str, Any]
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from knnsweep.datasets.data import Data
 
 TABLE_ROWS = 10
 
@@ -23,11 +35,17 @@ def run(settings: Settings) -> None:
     # Under MPI every rank gets as far as `connect`, so nothing is read or printed before it.
     with connect(**chosen(CLUSTER, settings)) as client:
         data = _load(settings)
-        headline = ks.plan(data, **arguments).headline
-        say(headline, *_task_hint(data, headline, settings), f"Dashboard: {client.dashboard_link}")
+        if _takes_numbers_for_classes(data, settings):
+            say(
+                "The target's numbers are taken as classes. "
+                "If they are amounts, give --task regression."
+            )
+        if not client.nthreads():
+            ks.plan(data, **arguments)  # A mistake is refused now, not after a wait in a queue.
+        say(f"Dashboard: {client.dashboard_link}")
         store = settings.get("store")
         result = ks.sweep(data, **arguments, store=store, client=client, progress=True)
-    _print_ranking(result, {})
+    _print_ranking(result)
 
 
 def plan(settings: Settings) -> None:
@@ -38,9 +56,11 @@ def plan(settings: Settings) -> None:
 
 def summary(settings: Settings) -> None:
     """rank the cells of a saved sweep"""
-    if settings.get("top", 1) < 1:
-        raise InputError(f"--top {settings['top']} shows nothing. Use 1 or more.")
-    _print_ranking(ks.open_results(settings["result"]), settings)
+    top = settings.get("top")
+    if top is not None and top < 1:
+        raise InputError(f"--top {top} shows nothing. Use 1 or more.")
+    result = ks.open_results(settings["result"])
+    _print_ranking(result, settings.get("score"), settings["format"], top)
 
 
 def report(settings: Settings) -> None:
@@ -94,27 +114,31 @@ def _sweep_arguments(settings: Settings) -> Settings:
     return chosen((*SWEPT, *EVALUATION, CHUNKS), settings)
 
 
-def _load(settings: Settings) -> Any:
+def _load(settings: Settings) -> "Data":
     data = ks.load(settings["data"], **chosen(LOADING, settings))
     say(with_flags(str(data)))
     return data
 
 
-def _task_hint(data: Any, headline: str, settings: Settings) -> list[str]:
+def _takes_numbers_for_classes(data: "Data", settings: Settings) -> bool:
     """A column of ages or ratings looks just like one of class numbers."""
-    inferred = "task" not in settings and headline.startswith("Classification")
-    if not (inferred and data.from_table and data.labels.dtype.kind in "iuf"):
-        return []
-    hint = "The target's numbers are taken as classes. If they are amounts, give --task regression."
-    return [hint] if len(set(data.labels[:10_000])) > 2 else []
+    from knnsweep.api.targets import infer_task
+
+    if "task" in settings or not data.from_table or data.labels.dtype.kind not in "iuf":
+        return False
+    task = infer_task(data.labels, read_grid(chosen(SWEPT, settings)), read_options(settings))
+    return task == "classification" and len(set(data.labels[:10_000])) > 2
 
 
-def _print_ranking(result: Any, settings: Settings) -> None:
+def _print_ranking(
+    result: "xr.Dataset", score: str | None = None, form: str = "table", top: int | None = None
+) -> None:
     from knnsweep.analysis.rendering import render
 
-    format = settings.get("format", "table")
-    ranking = ks.summary(result, settings.get("score"))
+    ranking = ks.summary(result, score)
     ranking.attrs["notes"] = [with_flags(note) for note in ranking.attrs["notes"]]
-    print(render(ranking, format, settings.get("top", TABLE_ROWS if format == "table" else None)))
-    if format == "csv":
+    if top is None:
+        top = TABLE_ROWS if form == "table" else len(ranking)
+    print(render(ranking.head(top), form))
+    if form == "csv":
         say(*ranking.attrs["notes"])

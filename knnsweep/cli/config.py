@@ -3,7 +3,7 @@
 import tomllib
 from typing import Any
 
-from knnsweep.cli.flags import SWEEP_FLAGS, Flag
+from knnsweep.cli.flags import SWEEP_FLAGS, Flag, Settings
 from knnsweep.cli.words import several_values
 from knnsweep.errors import InputError, did_you_mean
 
@@ -11,7 +11,7 @@ _KEYS = {"data": Flag("data", "DATA", ""), **SWEEP_FLAGS}
 _MAY_BE_NUMBERS = ("groups", "sheet", "memory_limit")
 
 
-def read_config(path: str) -> dict[str, Any]:
+def read_config(path: str) -> Settings:
     """The settings in a file. A string is read as it would be on the command line."""
     try:
         with open(path, "rb") as file:
@@ -38,5 +38,6 @@ def _read(flag: Flag, value: Any) -> Any:
     if flag.parse is str and flag.name not in _MAY_BE_NUMBERS:
         raise InputError(f"{value!r} must be a string, in quotes.")
     if isinstance(value, list) and value and flag.parse is several_values:
-        return several_values(",".join(map(str, value)) + ",")
+        # An item may be a range. The last comma keeps a list of one a list.
+        return several_values("".join(f"{item}," for item in value))
     return value

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from knnsweep.cli.flags import with_flags
-from knnsweep.cli.parser import parse
+from knnsweep.cli import commands
+from knnsweep.cli.flags import Settings, with_flags
+from knnsweep.cli.parser import Command, parse
 from knnsweep.cli.printing import say
 from knnsweep.errors import InputError, KnnsweepError, SweepWarning
 
@@ -27,7 +28,8 @@ class _Stopped(KeyboardInterrupt):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
-    settings: dict[str, Any] = {}
+    settings: Settings = {}
+    way_back = ""
     if arguments is None:
         # The libraries make a million lasting objects as they load, and collecting among them
         # again and again, and once more at exit, takes a fifth of a short run.
@@ -36,10 +38,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with _stopping_on_signals(), _plain_warnings():
             command, settings = parse(arguments)
+            way_back = _way_back(command, settings)
             command(settings)
             sys.stdout.flush()
     except _Stopped as stop:
-        say(f"Stopped.{_way_back(settings)}")
+        say(f"Stopped.{way_back}")
         return SIGNALLED + stop.number
     except BrokenPipeError:  # as after `| head`; Python would complain when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -60,11 +63,14 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error} (--traceback shows where this arose)"
 
 
-def _way_back(settings: dict[str, Any]) -> str:
+def _way_back(command: Command, settings: Settings) -> str:
+    """What to tell someone who stops ``command``."""
+    if command is commands.study:
+        return " Run the same command to resume."
+    if command is not commands.run:
+        return ""
     if "store" in settings:
         return f" Finished work is in {settings['store']}. Run the same command to resume."
-    if "quick" in settings:
-        return " Run the same command to resume."
     return " Nothing was saved. A sweep that is run with -o STORE can be resumed."
 
 

@@ -10,6 +10,9 @@ from knnsweep.axes.table import AXES, Axis
 from knnsweep.cli.words import one_value, several_names, several_values
 from knnsweep.datasets.options import COLUMN_OPTIONS, READING_OPTIONS, LoadOption
 
+Settings = dict[str, Any]
+"""What was given, by the keyword of each flag."""
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -80,6 +83,16 @@ SWEEP_SECTIONS = {
 }
 SWEEP_FLAGS = {flag.name: flag for flags in SWEEP_SECTIONS.values() for flag in flags}
 
+# Inside a sentence: a keyword alone (cv=), with a word (cv='loo') or with a list of words.
+_KEYWORD = re.compile(
+    rf"""
+    (?<=[ (]) (?P<name> {"|".join(SWEEP_FLAGS)} ) =
+    (?P<values> '[a-z_]+' | \[ ('[a-z_]+' (,\ )?)+ \] )?
+    (?= [.,;:)]* (\s|$) )
+    """,
+    re.VERBOSE,
+)
+
 
 def with_flags(message: str) -> str:
     """``message`` with the keywords that it recommends spelt as flags.
@@ -91,9 +104,7 @@ def with_flags(message: str) -> str:
     """
 
     def as_flag(match: re.Match[str]) -> str:
-        words = ",".join(re.findall(r"\w+", match[2]))
-        return f"{spelling(match[1])} {words}".rstrip()
+        words = ",".join(re.findall(r"\w+", match["values"] or ""))
+        return f"{spelling(match['name'])} {words}".rstrip()
 
-    values = r"'[a-z_]+'|\[(?:'[a-z_]+'(?:, )?)+\]|"
-    keyword = rf"(?<=[ (])({'|'.join(SWEEP_FLAGS)})=({values})(?=[.,;:)]*(?:\s|$))"
-    return re.sub(keyword, as_flag, message)
+    return _KEYWORD.sub(as_flag, message)

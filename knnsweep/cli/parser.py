@@ -6,11 +6,20 @@ from typing import Any, NoReturn
 
 from knnsweep.cli import commands
 from knnsweep.cli.config import read_config
-from knnsweep.cli.flags import CLUSTER, LOADING, READING, STORE, SWEEP_SECTIONS, Flag, spelling
+from knnsweep.cli.flags import (
+    CLUSTER,
+    LOADING,
+    READING,
+    STORE,
+    SWEEP_SECTIONS,
+    Flag,
+    Settings,
+    spelling,
+)
 from knnsweep.errors import InputError, did_you_mean
 from knnsweep.version import __version__
 
-Command = Callable[[dict[str, Any]], None]
+Command = Callable[[Settings], None]
 
 _DATA = "a named set (digits, usps, letter), a file, or a zarr store"
 _RESULT = "a store that `knnsweep run -o` wrote"
@@ -32,13 +41,13 @@ class _Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         namespace, unknown = super().parse_known_args(args, namespace)
-        if unknown:
-            word = next((w for w in unknown if w.startswith("-")), unknown[0]).partition("=")[0]
-            hint = did_you_mean(word, self._option_string_actions)
-            if not word.startswith("-"):
-                hint = " Separate values with commas and no spaces, as in --k 1,3,5."
-            raise InputError(f"`{self.prog}` takes no {word!r}.{hint or ' See its --help.'}")
-        return namespace, unknown
+        if not unknown:
+            return namespace, unknown
+        if flags := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
+            word, hint = flags[0], did_you_mean(flags[0], self._option_string_actions)
+        else:
+            word, hint = unknown[0], " Separate values with commas and no spaces, as in --k 1,3,5."
+        raise InputError(f"`{self.prog}` takes no {word!r}.{hint or ' See its --help.'}")
 
 
 class _Once(argparse.Action):
@@ -50,7 +59,7 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def parse(arguments: Sequence[str] | None) -> tuple[Command, dict[str, Any]]:
+def parse(arguments: Sequence[str] | None) -> tuple[Command, Settings]:
     """The command to call and its settings. Flags win over the configuration file."""
     settings = vars(_build().parse_args(arguments))
     if "config" in settings:
@@ -72,14 +81,10 @@ def _build() -> _Parser:
 
 def _add_flags(group: Any, flags: Iterable[Flag]) -> None:
     for flag in flags:
+        names = ["-o", spelling(flag.name)] if flag is STORE else [spelling(flag.name)]
+        alone = {"nargs": "?", "const": True} if flag.is_switch else {}
         group.add_argument(
-            *(["-o"] if flag is STORE else []),
-            spelling(flag.name),
-            action=_Once,
-            type=_reader(flag),
-            metavar=flag.metavar,
-            help=flag.help,
-            **({"nargs": "?", "const": True} if flag.is_switch else {}),
+            *names, action=_Once, type=_reader(flag), metavar=flag.metavar, help=flag.help, **alone
         )
 
 

@@ -39,9 +39,7 @@ def several_values(text: str) -> Any:
         return one_value(text)
     values: list[Any] = []
     for item in _items(text):
-        values += (
-            _expand(item, MOST_AXIS_VALUES - len(values)) if ".." in item else [one_value(item)]
-        )
+        values += _expand(item, len(values)) if ".." in item else [one_value(item)]
     return values
 
 
@@ -53,7 +51,7 @@ def several_names(text: str) -> list[int | str]:
     """
     names: list[Any] = []
     for item in _items(text):
-        names += _expand(item, MOST_AXIS_VALUES - len(names)) if _RANGE.fullmatch(item) else [item]
+        names += _expand(item, len(names)) if _RANGE.fullmatch(item) else [item]
     return names
 
 
@@ -64,11 +62,12 @@ def _items(text: str) -> list[str]:
     return items
 
 
-def _expand(text: str, room: int) -> list[int | float]:
+def _expand(text: str, n_before: int) -> list[int | float]:
+    """The values of a range, which follows ``n_before`` others in its list."""
     match = _RANGE.fullmatch(text)
     if not match:
         raise InputError(f"{text!r} is not a range. Write first..last, or first..last:step.")
-    parts = match.groups("1")
+    parts = match.groups(default="1")
     # Decimal steps land on 0.3 itself, where sums of floats would miss it.
     first, last, step = map(Decimal, parts)
     if step <= 0 or last < first:
@@ -77,7 +76,7 @@ def _expand(text: str, room: int) -> list[int | float]:
     if kind is float and not match[3] and (last - first) != int(last - first):
         raise InputError(f"{text!r} needs a step, as in 0.1..0.9:0.2.")
     count = int((last - first) / step) + 1
-    if count > room:
+    if n_before + count > MOST_AXIS_VALUES:
         raise InputError(
             f"{text!r} makes {count:,} values, and a list holds at most {MOST_AXIS_VALUES:,}. "
             "Use a coarser step, as in 1..1000:10."

@@ -18,7 +18,7 @@ def is_watched() -> bool:
 
 @contextmanager
 def progress_bar(delay: float) -> Iterator[Listener]:
-    """The bar appears once the sweep has run for ``delay`` seconds."""
+    """The bar appears after ``delay`` seconds. With no delay, the sweep's headline is shown too."""
     from tqdm import tqdm
 
     # A log file gets a line now and then, and in ASCII: other bytes end MPICH's gforker launcher.
@@ -29,7 +29,7 @@ def progress_bar(delay: float) -> Iterator[Listener]:
     with bar, _ticking(bar):
 
         def show(event: Event) -> None:
-            if event.kind == "waiting":
+            if event.kind == "waiting" or (event.kind == "started" and not delay):
                 bar.write(event.message, file=sys.stderr)
             elif event.total:
                 with bar.get_lock():

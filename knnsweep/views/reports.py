@@ -13,7 +13,7 @@ import xarray as xr
 from dask.utils import format_time
 
 from knnsweep.analysis.predictions import with_predictions
-from knnsweep.analysis.ranking import tabulate
+from knnsweep.analysis.ranking import summary_of
 from knnsweep.analysis.rendering import for_reading
 from knnsweep.axes.table import AXES
 from knnsweep.errors import KnnsweepError
@@ -64,7 +64,7 @@ def report(
     'digits.html'
     """
     standings = Standings(result, score)
-    table = tabulate(standings)
+    table = summary_of(standings)
     axes = list(table.attrs["importance"])
     winner = result.isel(dict(zip(standings.axes, standings.winner, strict=True)))
     sections = {

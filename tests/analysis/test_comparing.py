@@ -132,3 +132,10 @@ def test_rows_of_a_summary_name_cells():
     table = ks.summary(result)
     outcome = ks.compare(result, table.iloc[0], table.iloc[-1])
     assert outcome.difference == pytest.approx(table.accuracy.max() - table.accuracy.min())
+
+
+def test_a_score_that_leaves_nothing_to_pair_is_explained():
+    with pytest.raises(ks.InputError, match="score='accuracy'"):
+        ks.compare(sweep(inner_cv=3), ONE, MANY, score="inner_accuracy", **ARRAYS)
+    with pytest.raises(ks.InputError, match="needs n_train and n_test"):
+        ks.compare(sweep(cv=3)[["accuracy"]], ONE, MANY)

@@ -20,14 +20,14 @@ def table():
 
 
 def test_the_table_has_words_notes_and_nothing_for_a_terminal_to_act_on(table):
-    text = render(table, top=2)
+    text = render(table.head(2), "table")
     assert text.splitlines()[1].split() == ["all", "inf", "=1+1", "0.9000", "0.0300", "yes"]
     assert r"a\x1b[2J\n" in text and "\x1b" not in text
     assert "0.7000" not in text and "chosen on test rows" in text
 
 
 def test_csv_holds_every_row_at_full_precision_and_no_formula(table):
-    rows = list(csv.DictReader(io.StringIO(render(table, "csv", top=None))))
+    rows = list(csv.DictReader(io.StringIO(render(table, "csv"))))
     assert [row["k"] for row in rows] == ["all", "all", "3", "3"]
     assert rows[0]["model"] == "'=1+1"
     assert [float(row["se"]) for row in rows] == table.se.tolist()

@@ -1,12 +1,17 @@
 import io
 import json
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 import xarray as xr
+from distributed import Client, LocalCluster
 
 import knnsweep as ks
+from knnsweep.api import evaluation
+from knnsweep.clusters import starting
 
 FRUIT = "fruit.csv --target label --k 1..3 --scale none,standard"
 
@@ -24,6 +29,25 @@ def test_run_gives_what_the_python_call_does(knnsweep):
 def test_run_says_what_it_understood(knnsweep, fruit):
     said = knnsweep(f"run {FRUIT}").err
     assert all(word in said for word in ("90", "label", "colour", "Classification"))
+
+
+def test_run_draws_its_folds_once(knnsweep, fruit, monkeypatch):
+    draw_folds = Mock(wraps=evaluation.draw_folds)
+    monkeypatch.setattr(evaluation, "draw_folds", draw_folds)
+    assert knnsweep(f"run {FRUIT}").err.count("scored by 5 folds") == 1
+    assert draw_folds.call_count == 1
+
+
+def test_a_mistake_does_not_wait_for_a_worker(knnsweep, monkeypatch):
+    @contextmanager
+    def without_workers():
+        loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+        with LocalCluster(n_workers=0, **loopback) as cluster, Client(cluster) as client:
+            yield client
+
+    monkeypatch.setattr(starting, "connect", without_workers)
+    monkeypatch.setattr("knnsweep.clusters.checks.wait_for_workers", Mock(side_effect=TimeoutError))
+    assert "p applies to no cell" in knnsweep("run digits --metric cosine --p 1").err
 
 
 def test_impossible_cells_are_one_plain_warning(knnsweep, fruit):
@@ -109,6 +133,14 @@ def test_predict_is_told_where_moved_data_is(knnsweep, swept):
     Path("fruit.csv").rename("moved.csv")
     assert "--data" in knnsweep("predict result.zarr new.csv").err
     assert knnsweep("predict result.zarr new.csv --data moved.csv").out == expected != ""
+
+
+def test_predict_needs_no_test_file_that_has_moved(knnsweep, fruit):
+    fruit.head(20).to_csv("test.csv", index=False)
+    knnsweep(f"run {FRUIT} --test test.csv -o result.zarr")
+    expected = knnsweep("predict result.zarr test.csv").out
+    Path("test.csv").rename("moved.csv")
+    assert knnsweep("predict result.zarr moved.csv --data fruit.csv").out == expected != ""
 
 
 def test_predict_refuses_data_that_has_changed(knnsweep, fruit, swept):

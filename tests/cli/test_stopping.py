@@ -46,3 +46,11 @@ def test_a_signal_says_how_to_resume_and_leaves_no_process(number, flags, awaite
     assert not [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
     status = ks.open_results(tmp_path / "result.zarr").status
     assert (status == "missing").any()
+
+
+@pytest.mark.parametrize("line", ["plan digits -o result.zarr", "summary result.zarr"])
+def test_a_command_that_saves_nothing_speaks_of_no_saved_work(knnsweep, line, monkeypatch):
+    for home in ("knnsweep.datasets.loading.load", "knnsweep.results.store.open_results"):
+        monkeypatch.setattr(home, lambda *_: signal.raise_signal(signal.SIGINT))
+    outcome = knnsweep(line)
+    assert (outcome.status, outcome.err) == (130, "Stopped.\n")
