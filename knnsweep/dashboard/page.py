@@ -47,22 +47,22 @@ class _Page:
             self.progress, self.curves, self.table, self.earlier, sizing_mode="stretch_width"
         )
         self.scores: dict[str, Any] | None = None
-        self.axes: object = None
+        self.axes: tuple[str, list[Scale]] | None = None
         self.sources: list[ColumnDataSource] = []
 
     def refresh(self) -> None:
-        sweeps = list(self.view().items())
-        if not sweeps:
+        earlier = dict(self.view())
+        if not earlier:
             self.progress.text = "<h2>No sweep has started yet</h2>"
             return
-        *earlier, (_, newest) = sweeps
+        _, newest = earlier.popitem()
         message = newest["message"] or newest.get("headline", "")
         self.progress.text = (
             f"<h2>{_status(newest)}</h2><p>{escape(message)}</p>"
             f"<progress value='{float(newest['share'])}' style='width: 80vw'></progress>"
         )
-        rows = [(state.get("headline", name), _status(state)) for name, state in reversed(earlier)]
-        listed = html_table(["sweep", "progress"], rows)
+        rows = [(state.get("headline", name), _status(state)) for name, state in earlier.items()]
+        listed = html_table(["sweep", "progress"], reversed(rows))
         self.earlier.text = f"<h3>Earlier sweeps</h3>{listed}" if rows else ""
         if newest.get("scores") is not self.scores:
             self._show_scores(newest.get("scores"), newest["kind"] == "finished")
@@ -75,10 +75,11 @@ class _Page:
             heading = "Best cells" if final else "Best cells so far"
             self.table.text = f"<h3>{heading}</h3>{html_table(scores['header'], scores['rows'])}"
         # Figures stay while their axes do, so that a zoom outlasts an update.
-        axes = scores["label"], [curve["scale"] for curve in scores["curves"]]
-        if axes != self.axes:
-            drawn = [_empty_curve(Scale(**scale), scores["label"]) for scale in axes[1]]
-            self.axes, self.sources = axes, [source for _, source in drawn]
+        label, scales = scores["label"], [Scale(**curve["scale"]) for curve in scores["curves"]]
+        if (label, scales) != self.axes:
+            self.axes = label, scales
+            drawn = [_empty_curve(scale, label) for scale in scales]
+            self.sources = [source for _, source in drawn]
             self.curves.children = [figure for figure, _ in drawn]
         for source, curve in zip(self.sources, scores["curves"], strict=True):
             source.data["score"] = np.array(curve["scores"])
@@ -90,14 +91,15 @@ def _status(state: dict[str, Any]) -> str:
     if state["kind"] == "waiting":
         return "Waiting"
     status = f"{int(100 * state['share'])}% done"
-    # A sweep that was interrupted sends no last word.
+    # A sweep that was interrupted sends no last event.
     silence = time.monotonic() - state["heard"]
     if silence > _SECONDS_OF_SILENCE:
         return f"{status}, no news for {format_time(silence)}"
     left = state["left"]
     if left is None:
         return status
-    return f"{status}, about {f'{left:.0f} s' if left < 600 else format_time(left)} left"
+    roughly = f"{left:.0f} s" if left < 600 else format_time(left)
+    return f"{status}, about {roughly} left"
 
 
 def _empty_curve(scale: Scale, label: str) -> tuple[Any, ColumnDataSource]:
@@ -113,9 +115,6 @@ def _empty_curve(scale: Scale, label: str) -> tuple[Any, ColumnDataSource]:
     size = 8 if len(scale.words) < 30 else 3
     dots = drawn.scatter("x", "score", source=source, color=COLOURS[0], size=size)
     tooltips = [(scale.name, "@word"), (label, "@score{%.4g}")]
-    drawn.add_tools(
-        HoverTool(
-            renderers=[dots], tooltips=tooltips, formatters={"@score": "printf"}, mode="vline"
-        )
-    )
+    printf = {"@score": "printf"}
+    drawn.add_tools(HoverTool(renderers=[dots], tooltips=tooltips, formatters=printf, mode="vline"))
     return drawn, source

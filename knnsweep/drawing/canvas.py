@@ -46,16 +46,19 @@ def canvas(
         lines = fill(subtitle, options["width"] // 8, max_lines=4)
         drawn.add_layout(Title(text=PlainText(lines), **small), "above")
     drawn.add_layout(Title(text=PlainText(title), text_font_size="14px"), "above")
-    _mark(drawn.xaxis[0], x)
-    _mark(drawn.yaxis[0], y)
-    if isinstance(x, Scale) and x.ticks:
-        longest = max(len(shortened(text)) for _, text in x.ticks)
-        if longest > 4 and longest * len(x.ticks) > options["width"] // 9:
-            drawn.xaxis.major_label_orientation = 0.6
+    _label(drawn.xaxis[0], x)
+    _label(drawn.yaxis[0], y)
+    if isinstance(x, Scale) and _ticks_collide(x, options["width"]):
+        drawn.xaxis.major_label_orientation = 0.6
     return drawn
 
 
-def _mark(axis: Any, scale: Scale | str) -> None:
+def _ticks_collide(scale: Scale, width: int) -> bool:
+    longest = max((len(shortened(text)) for _, text in scale.ticks), default=0)
+    return longest > 4 and longest * len(scale.ticks) > width // 9
+
+
+def _label(axis: Any, scale: Scale | str) -> None:
     axis.axis_label = PlainText(scale if isinstance(scale, str) else scale.label)
     axis.axis_label_text_font_style, axis.minor_tick_line_color = "normal", None
     axis.axis_line_color = axis.major_tick_line_color = "#999999"

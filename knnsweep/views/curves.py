@@ -6,10 +6,11 @@ import numpy as np
 from bokeh.models import ColumnDataSource, HoverTool, LayoutDOM, Legend, LegendItem
 
 from knnsweep.drawing.canvas import canvas, colours, shortened
-from knnsweep.drawing.scales import scale_of, steps
-from knnsweep.views.slices import Slices, with_selectors
+from knnsweep.drawing.scales import Scale, scale_of, steps
+from knnsweep.views.selectors import with_selectors
+from knnsweep.views.slices import Slices
 
-_MOST_DOTS = 40
+_MOST_DOTS, _LEGEND_ROWS = 40, 12
 _MARKERS = ("circle", "square", "triangle", "diamond")
 
 
@@ -17,18 +18,16 @@ def curves(slices: Slices, x: str | None, hue: str | None, title: str, **size: A
     """A line over ``x`` for each value of ``hue``, or points where ``x`` holds words."""
     scale = scale_of(x, slices.values[x]) if x else steps("", np.array([""]))
     names = slices.words(hue) if hue else [""]
-    shape = len(names), len(scale.words)
-    means, errors = (a[slices.opening].reshape(shape) for a in (slices.mean, slices.error))
-    has_errors = not np.isnan(slices.error).all()
-    caption = [slices.caption, "± 1 standard error" if has_errors else "", "ring: the best cell"]
-    drawn = canvas(title, scale, slices.label, "; ".join(filter(None, caption)), **size)
+    means = slices.mean[slices.opening].reshape(len(names), -1)
+    errors = slices.error[slices.opening].reshape(len(names), -1)
+    band = "± 1 standard error" if slices.has_errors else ""
+    drawn = canvas(title, scale, slices.label, slices.subtitle(band, "ring: the best cell"), **size)
     drawn.y_range.only_visible = True
 
     sources, items, dots = [], [], []
     for index, (name, colour) in enumerate(zip(names, colours(len(names)), strict=True)):
-        # Points that share a word stand side by side.
-        shift = 0.5 * ((index + 0.5) / len(names) - 0.5) if scale.kind == "words" else 0.0
-        source = _source(np.add(scale.positions, shift), scale.words, means[index], errors[index])
+        positions = _positions(scale, index, len(names))
+        source = _source(positions, scale.words, means[index], errors[index])
         glyphs = _draw(drawn, source, colour, _MARKERS[index % len(_MARKERS)], scale.kind)
         glyphs[-1].name = name
         sources.append(source)
@@ -36,18 +35,35 @@ def curves(slices: Slices, x: str | None, hue: str | None, title: str, **size: A
         dots.append(glyphs[-1])
 
     tooltips = [(axis, field) for axis, field in ((x, "@word"), (hue, "$name")) if axis]
-    tooltips.append((slices.label, "@mean{%.4g}" + (" ± @error{%.2g}" if has_errors else "")))
-    formatters: Any = {"@mean": "printf", "@error": "printf"}
+    tooltips.append(slices.tooltip)
+    formatters = {"@mean": "printf", "@error": "printf"}
     drawn.add_tools(HoverTool(renderers=dots, tooltips=tooltips, formatters=formatters))
     if hue:
-        legend = Legend(items=items, title=hue, click_policy="hide", border_line_color=None)
-        legend.update(location="top", title_text_font_style="normal", ncols=1 + (len(items) > 12))
-        drawn.add_layout(legend, "right")
+        drawn.add_layout(_legend(hue, items), "right")
 
-    line, point = slices.winner[-2] if hue else 0, slices.winner[-1] if x else 0
-    best = sources[line].data["x"][point], float(means[line, point])
-    marker = drawn.scatter([best[0]], [best[1]], size=15, fill_color=None, line_color="black")
-    return with_selectors(drawn, slices, sources, marker, is_image=False)
+    line = slices.winner[-2] if hue else 0
+    point = slices.winner[-1] if x else 0
+    at_x, at_y = sources[line].data["x"][point], float(means[line, point])
+    ring = drawn.scatter([at_x], [at_y], size=15, fill_color=None, line_color="black")
+    return with_selectors(drawn, slices, sources, ring, is_image=False)
+
+
+def _positions(scale: Scale, series: int, n_series: int) -> np.ndarray:
+    """Points that share a word stand side by side."""
+    shift = 0.5 * ((series + 0.5) / n_series - 0.5) if scale.kind == "words" else 0.0
+    return np.add(scale.positions, shift)
+
+
+def _legend(title: str, items: list[LegendItem]) -> Legend:
+    return Legend(
+        items=items,
+        title=title,
+        ncols=1 if len(items) <= _LEGEND_ROWS else 2,
+        location="top",
+        click_policy="hide",
+        border_line_color=None,
+        title_text_font_style="normal",
+    )
 
 
 def _source(

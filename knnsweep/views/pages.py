@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -41,9 +42,8 @@ def write_page(
     path: str | os.PathLike[str], title: str, sections: dict[str, Iterable[Block]], lead: str = ""
 ) -> Path:
     """Write ``sections``, each under its heading. Figures flow side by side where they fit."""
-    filled = {heading: list(blocks) for heading, blocks in sections.items()}
-    filled = {heading: blocks for heading, blocks in filled.items() if blocks}
-    figures = [b for blocks in filled.values() for b in blocks if isinstance(b, LayoutDOM)]
+    filled = {heading: blocks for heading in sections if (blocks := list(sections[heading]))}
+    figures = [block for block in chain(*filled.values()) if isinstance(block, LayoutDOM)]
     script, holders = components(figures) if figures else ("", [])
     holder_of = {figure.id: holder for figure, holder in zip(figures, holders, strict=True)}
     links, body = [], []
@@ -65,7 +65,7 @@ def write_page(
 
 
 def _write(address: str | os.PathLike[str], text: str) -> Path:
-    path = Path(address)
+    path = Path(address).expanduser()
     if "://" in os.fspath(address):
         raise InputError("A page is written to a local file, not to a URL. Give a path.")
     if path.is_file() and path.suffix.lower() not in (".html", ".htm"):

@@ -1,23 +1,22 @@
-"""Choosing a picture for a result."""
+"""A result as one figure."""
 
 from html import escape
+from typing import Any
 
 import xarray as xr
 from bokeh.embed import file_html
 from bokeh.models import LayoutDOM
 from bokeh.resources import INLINE
 
-from knnsweep.axes.table import AXES
 from knnsweep.drawing.canvas import HEIGHT
-from knnsweep.drawing.scales import is_numeric
-from knnsweep.errors import InputError, did_you_mean
+from knnsweep.errors import InputError
 from knnsweep.results.standings import MEASURES, Readings, Standings, score_names
 from knnsweep.views.curves import curves
 from knnsweep.views.heatmaps import heat_map
-from knnsweep.views.slices import cut
+from knnsweep.views.roles import Roles, assign_roles
+from knnsweep.views.slices import MOST_SCORES, slices_of
 
-MOST_LINES = 24
-_MOST_LINES_UNASKED = 8
+_SELECTORS_HEIGHT, _FRAME_MARGIN = 120, 20
 
 
 def plot(
@@ -61,94 +60,45 @@ def plot(
     >>> [item.label.value for item in ks.plot(result).legend.items]
     ['uniform', 'inverse']
     """
-    drawn = picture(_standings(result, score), x, hue, y, title)
+    standings = _standings(result, score)
+    drawn = figure_of(standings, assign_roles(standings, Roles(x, hue, y)), title)
     # A page of its own needs no output_notebook(), no extension and no network.
-    drawn._repr_html_ = lambda: _framed(drawn)
+    drawn._repr_html_ = lambda: _as_iframe(drawn)
     return drawn
+
+
+def figure_of(
+    standings: Standings,
+    roles: Roles,
+    title: str | None = None,
+    pin: bool = False,
+    most: int = MOST_SCORES,
+    **size: Any,
+) -> LayoutDOM:
+    """A heat map if there is a ``y``, or else curves. ``pin`` and ``most`` go to ``slices_of``."""
+    axes = [axis for axis in roles if axis]
+    if title is None:
+        label = standings.label[0].upper() + standings.label[1:]
+        title = f"{label} by {' and '.join(axes)}" if axes else label
+    slices = slices_of(standings, axes[::-1], pin, most)
+    if roles.x and roles.y:
+        return heat_map(slices, roles.x, roles.y, title, **size)
+    return curves(slices, roles.x, roles.hue, title, **size)
 
 
 def _standings(result: xr.Dataset, score: str | None) -> Standings:
     if score is None or score not in MEASURES:
         return Standings(result, score)
-    scores = score_names(result)
-    if score not in result:
-        drawable = [*scores, *(name for name in MEASURES if name in result)]
+    drawable = [*score_names(result), *(name for name in MEASURES if name in result)]
+    if score not in drawable:
+        hint = " Recall comes with search='lsh'." if score == "recall" else ""
         raise InputError(
-            f"score={score!r} is not in this result, which can draw {', '.join(drawable)}."
-            + " Recall comes with search='lsh'." * (score == "recall")
+            f"score={score!r} is not in this result, which can draw {', '.join(drawable)}.{hint}"
         )
     return Readings(result, score)
 
 
-def picture(
-    standings: Standings,
-    x: str | None = None,
-    hue: str | None = None,
-    y: str | None = None,
-    title: str | None = None,
-) -> LayoutDOM:
-    _check(standings, {"x": x, "hue": hue, "y": y})
-    x, hue, y = _choose(standings, x, hue, y)
-    drawn = [axis for axis in (y, hue, x) if axis]
-    title = title_of(standings, *reversed(drawn)) if title is None else title
-    if x and y:
-        return heat_map(cut(standings, drawn), x, y, title)
-    return curves(cut(standings, drawn), x, hue, title)
-
-
-def title_of(standings: Standings, *axes: str) -> str:
-    label = standings.label[0].upper() + standings.label[1:]
-    return f"{label} by {' and '.join(axes)}" if axes else label
-
-
-def _check(standings: Standings, roles: dict[str, str | None]) -> None:
-    axes, given = standings.axes, {role: axis for role, axis in roles.items() if axis is not None}
-    for role, axis in given.items():
-        if axis not in axes and axis in AXES and axis in standings.result.dims:
-            raise InputError(f"{standings.score} does not vary with {axis}. Leave out {role}=.")
-        if axis not in axes:
-            raise InputError(
-                f"{role}={axis!r} is not swept in this result, whose axes are: "
-                f"{', '.join(axes) or 'none'}.{did_you_mean(axis, axes)}"
-            )
-    if {"hue", "y"} <= set(given):
-        raise InputError("hue asks for curves and y for a heat map. Give one or the other.")
-    if len(set(given.values())) < len(given):
-        raise InputError(f"{' and '.join(given)} both name {roles['x']!r}. Give each its own axis.")
-    if "hue" in given and (lines := standings.values.sizes[given["hue"]]) > MOST_LINES:
-        raise InputError(
-            f"hue={given['hue']!r} would draw {lines} curves, and {MOST_LINES} is the most. "
-            f"Pick some with sel, or draw a heat map with y={given['hue']!r}."
-        )
-
-
-def _choose(
-    standings: Standings, x: str | None, hue: str | None, y: str | None
-) -> tuple[str | None, str | None, str | None]:
-    """Give the roles that were left open to axes: long runs of numbers first."""
-    sizes = standings.values.sizes
-    free = sorted(
-        (axis for axis in standings.axes if axis not in (x, hue, y)),
-        key=lambda axis: (
-            sizes[axis] == 1,
-            not is_numeric(standings.coordinate(axis)),
-            -sizes[axis],
-        ),
-    )
-    if x is None and not free:
-        return hue or y, None, None
-    steered = x is not None
-    x = x or free.pop(0)
-    if hue or y:
-        return x, hue, y
-    long = [axis for axis in free if sizes[axis] > _MOST_LINES_UNASKED]
-    if long and not steered:
-        return x, None, long[0]
-    short = [axis for axis in free if 1 < sizes[axis] <= _MOST_LINES_UNASKED]
-    return x, short[0] if short else None, None
-
-
-def _framed(drawn: LayoutDOM) -> str:
+def _as_iframe(drawn: LayoutDOM) -> str:
     page = escape(file_html(drawn, INLINE, "knnsweep"))
-    height = (drawn.height or HEIGHT + 120) + 20
+    height = (drawn.height or HEIGHT + _SELECTORS_HEIGHT) + _FRAME_MARGIN
     return f'<iframe srcdoc="{page}" style="border: 0; width: 100%; height: {height}px"></iframe>'

@@ -8,6 +8,7 @@ from distributed import Client, LocalCluster
 
 import knnsweep as ks
 from knnsweep.dashboard import attach, feed
+from knnsweep.dashboard.scores import leading_scores
 from knnsweep.engine.events import Event
 from tests.analysis.handmade import random_result, result_of
 from tests.browsing import RENDERED, browsing
@@ -38,13 +39,15 @@ def event(kind, done=0, result=None, message=""):
     return Event(kind=kind, sweep="one", done=done, total=4, message=message, snapshot=snapshot)
 
 
-def test_the_digest_ranks_what_is_there_and_stays_small():
-    digest = feed.digest(result_of([[0.5, np.nan], [0.7, 0.6]], k=[np.inf, 1], p=[1, 2], n_test=21))
-    assert digest["rows"][0] == ["1", "1", "0.7 ± 0.1"] and len(digest["rows"]) == 3
-    assert digest["curves"][0]["scale"]["words"] == ["1", "all"]
-    assert digest["curves"][0]["scores"] == [0.7, 0.5]
-    assert feed.digest(result_of([np.nan] * 2, k=[1, 2]))["rows"] == []
-    assert len(repr(feed.digest(random_result(k=range(1, 50_000))))) < 20_000
+def test_the_leading_scores_rank_what_is_there_and_stay_small():
+    shown = leading_scores(
+        result_of([[0.5, np.nan], [0.7, 0.6]], k=[np.inf, 1], p=[1, 2], n_test=21)
+    )
+    assert shown["rows"][0] == ["1", "1", "0.7 ± 0.1"] and len(shown["rows"]) == 3
+    assert shown["curves"][0]["scale"]["words"] == ["1", "all"]
+    assert shown["curves"][0]["scores"] == [0.7, 0.5]
+    assert leading_scores(result_of([np.nan] * 2, k=[1, 2]))["rows"] == []
+    assert len(repr(leading_scores(random_result(k=range(1, 50_000))))) < 20_000
 
 
 def test_without_a_dashboard_no_scores_are_ever_built():

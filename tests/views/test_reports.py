@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import xarray as xr
 from bokeh.models import Text
+from sklearn.datasets import load_digits
 
 import knnsweep as ks
-from knnsweep.views.diagnostics import mistakes_plot, residual_plot
+from knnsweep.views.confusion import confusion_of_predictions
+from knnsweep.views.diagnostics import residual_plot
 from tests.analysis.handmade import random_result
 from tests.browsing import RENDERED, browsing
 
@@ -14,7 +16,7 @@ MARKUP = "</script><img src=x onerror=window.ran=1>"
 def test_kept_predictions_give_the_confusion_matrix_without_the_rows_never_scored():
     truth = xr.DataArray(np.array(list("aabb"), dtype=object), {"row": range(4)})
     predictions = truth.copy(data=np.array(["a", "b", "b", ""], dtype=object))
-    drawn = mistakes_plot(predictions, truth, "")
+    drawn = confusion_of_predictions(predictions, truth, "")
     numbers = next(r for r in drawn.renderers if isinstance(r.glyph, Text)).data_source.data
     assert drawn.renderers[0].data_source.data["count"][0].tolist() == [[1, 1], [0, 1]]
     assert (numbers["x"].tolist(), numbers["y"].tolist()) == ([0, 1, 1], [0, 0, 1])
@@ -22,7 +24,7 @@ def test_kept_predictions_give_the_confusion_matrix_without_the_rows_never_score
 
 def test_of_very_many_classes_the_most_confused_are_drawn():
     truth = xr.DataArray(np.arange(100_000), {"row": range(100_000)})
-    drawn = mistakes_plot(truth.where(truth != 99_999, 5), truth, "")
+    drawn = confusion_of_predictions(truth.where(truth != 99_999, 5), truth, "")
     counts = drawn.renderers[0].data_source.data["count"][0]
     assert counts.shape == (200, 200) and counts[-1, 5] == 1
 
@@ -40,6 +42,23 @@ def test_a_small_best_cell_is_run_again_for_its_confusion_matrix(tmp_path):
     page = ks.report(result, tmp_path / "digits.html").read_text()
     assert f"{wrong} wrong of 1,797" in page
     assert result.attrs["fingerprint"] in page
+
+
+@pytest.mark.parametrize("keep", [(), "confusion", "predictions"])
+def test_a_report_by_a_test_score_shows_the_mistakes_on_the_test_rows(keep, tmp_path):
+    X, y = load_digits(return_X_y=True)
+    np.savez(tmp_path / "digits.npz", X=X[:300], y=y[:300], X_test=X[-200:], y_test=y[-200:])
+    result = ks.sweep(ks.load(tmp_path / "digits.npz"), k=[1, 30], cv=3, keep=keep)
+    wrong = round(200 * (1 - result.test_accuracy.max().item()))
+    page = ks.report(result, tmp_path / "page.html", "test_accuracy").read_text()
+    assert f"{wrong} wrong of 200" in page
+
+
+def test_a_tilde_means_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    ks.report(random_result(k=[1, 2]), "~/page.html")
+    assert list(tmp_path.rglob("*.html")) == [tmp_path / "home" / "page.html"]
 
 
 def test_a_result_whose_data_is_gone_still_gets_its_report(tmp_path):

@@ -13,7 +13,7 @@ from knnsweep.analysis.rendering import for_reading
 from knnsweep.results.standings import spell
 from knnsweep.studies.bench import Bench, percent, percent_table
 from knnsweep.studies.pictures import curves, halved, strips
-from knnsweep.views.diagnostics import confusion_plot
+from knnsweep.views.confusion import confusion_of_counts
 from knnsweep.views.pages import Block
 
 METRICS = ["euclidean", "tangent", "deformation"]
@@ -74,7 +74,7 @@ def mistakes(bench: Bench, usps: ks.Data, chosen: dict[str, dict[str, Any]]) -> 
     )
     return [
         *(
-            halved(confusion_plot(cell.confusion, f"Confusion, {name}"))
+            halved(confusion_of_counts(cell.confusion, f"Confusion, {name}"))
             for name, cell in cells.items()
         ),
         strips(
