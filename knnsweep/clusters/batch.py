@@ -42,7 +42,7 @@ def setting_names(queue: Queue) -> set[str]:
 def batch_cluster(queue: Queue, settings: dict[str, Any]) -> Iterator[JobQueueCluster]:
     """A scheduler in this process, and jobs that follow its load and are cancelled on exit."""
     _validate(settings)
-    with _key_folder(settings.get("shared_temp_directory", ".")) as folder:
+    with _key_folder(settings.get("shared_temp_directory") or ".") as folder:
         security = _temporary_security(Path(folder))
         try:
             cluster = getattr(dask_jobqueue, queue.cluster_class)(
@@ -63,7 +63,7 @@ def batch_cluster(queue: Queue, settings: dict[str, Any]) -> Iterator[JobQueueCl
 
 def job_options(queue: Queue, settings: dict[str, Any]) -> dict[str, Any]:
     """The keywords of the dask-jobqueue cluster for a file's settings."""
-    walltime = _seconds(settings["walltime"])
+    walltime = _walltime_seconds(settings["walltime"])
     margin = min(walltime // 5, LONGEST_MARGIN_SECONDS)
     # Staggered, so that workers which started together can hand their data to each other.
     retirement = ["--lifetime", f"{walltime - margin}s", "--lifetime-stagger", f"{margin // 3}s"]
@@ -88,12 +88,13 @@ def _validate(settings: dict[str, Any]) -> None:
     if missing := [key for key in REQUIRED if key not in settings]:
         raise InputError(f"The cluster file must also give {', '.join(missing)}.")
     fewest, most = settings.get("min_jobs", 1), settings["max_jobs"]
-    for name, count in {"cores": settings["cores"], "min_jobs": fewest, "max_jobs": most}.items():
-        require_count(name, count)
+    require_count("cores", settings["cores"])
+    require_count("min_jobs", fewest)
+    require_count("max_jobs", most)
     if fewest > most:
         raise InputError(f"min_jobs={fewest} must be at most max_jobs={most}.")
     require_memory("memory", settings["memory"])
-    _seconds(settings["walltime"])
+    _walltime_seconds(settings["walltime"])
     if not isinstance(settings.get("scheduler_options", {}), dict):
         raise InputError("scheduler_options must be a mapping, such as {interface: eth0}.")
     for name in _LIST_SETTINGS:
@@ -102,7 +103,7 @@ def _validate(settings: dict[str, Any]) -> None:
             raise InputError(f'{name} must be a list of strings, such as ["first", "second"].')
 
 
-def _seconds(walltime: object) -> int:
+def _walltime_seconds(walltime: object) -> int:
     """One spelling serves every batch system: they disagree on what "30" and "1:30" mean."""
     match = re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d)", str(walltime))
     seconds = 3600 * int(match[1]) + 60 * int(match[2]) + int(match[3]) if match else 0

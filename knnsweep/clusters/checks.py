@@ -7,17 +7,17 @@ from weakref import WeakKeyDictionary
 
 from distributed import Client
 
-from knnsweep.clusters.waiting import wait_for_workers
+from knnsweep.clusters.waiting import scheduler_events, wait_for_workers
 from knnsweep.errors import KnnsweepError
 from knnsweep.version import __version__
 
 # Asked through the standard library, which a process without knnsweep can still unpickle.
 _VERSION = "knnsweep.version:__version__"
 _ANSWER_SECONDS = 10
-_LOOK_SECONDS = 3.0
+_SECONDS_BETWEEN_LOOKS = 3.0
 
 
-class _Roster:
+class _KnownWorkers:
     """What one client has learnt of its cluster's workers."""
 
     def __init__(self, client: Client) -> None:
@@ -25,11 +25,12 @@ class _Roster:
         self._known_dead = _died_at_work(client)
         self._looked = time.monotonic()
 
-    def report(self, client: Client, tell: Callable[[str], None]) -> None:
+    def report_deaths(self, client: Client, tell: Callable[[str], None]) -> None:
         """A late worker without knnsweep dies on unpickling its first task, before it is asked."""
-        if time.monotonic() - self._looked < _LOOK_SECONDS:
+        if time.monotonic() - self._looked < _SECONDS_BETWEEN_LOOKS:
             return
-        died, self._looked = _died_at_work(client), time.monotonic()
+        died = _died_at_work(client)
+        self._looked = time.monotonic()
         for worker in sorted(died - self._known_dead - self.approved):
             tell(
                 f"The worker at {worker} ended as soon as it was given a task. Check that it can "
@@ -38,7 +39,7 @@ class _Roster:
         self._known_dead = died
 
 
-_rosters: WeakKeyDictionary[Client, _Roster] = WeakKeyDictionary()
+_known_by_client: WeakKeyDictionary[Client, _KnownWorkers] = WeakKeyDictionary()
 
 
 def check_workers(client: Client, on_wait: Callable[[str], None]) -> None:
@@ -61,13 +62,13 @@ def check_workers(client: Client, on_wait: Callable[[str], None]) -> None:
     try:
         if client.status != "running":
             raise ConnectionError(f"the client is {client.status}")
-        roster = _roster_of(client)
-        roster.report(client, on_wait)
+        known = _known_workers(client)
+        known.report_deaths(client, on_wait)
         if not (workers := client.nthreads()):
-            wait_for_workers(client, on_wait, lambda: roster.report(client, on_wait))
+            wait_for_workers(client, on_wait, lambda: known.report_deaths(client, on_wait))
             workers = client.nthreads()
-        if newcomers := set(workers) - roster.approved:
-            roster.approved |= _approve(client, newcomers)
+        if newcomers := set(workers) - known.approved:
+            known.approved |= _approve(client, newcomers)
     except Exception as error:
         # A client that closes under a call fails in many ways, not only with OSError.
         if isinstance(error, OSError) or client.status != "running":
@@ -78,16 +79,15 @@ def check_workers(client: Client, on_wait: Callable[[str], None]) -> None:
         raise
 
 
-def _roster_of(client: Client) -> _Roster:
-    if client not in _rosters:
+def _known_workers(client: Client) -> _KnownWorkers:
+    if client not in _known_by_client:
         _check_scheduler(client)
-        _rosters[client] = _Roster(client)
-    return _rosters[client]
+        _known_by_client[client] = _KnownWorkers(client)
+    return _known_by_client[client]
 
 
 def _died_at_work(client: Client) -> set[str]:
-    events = [event for _, event in client.get_events("all")]
-    removals = [event for event in events if event.get("action") == "remove-worker"]
+    removals = scheduler_events(client, "remove-worker")
     return {it["worker"] for it in removals if it["processing-tasks"] and not it["expected"]}
 
 

@@ -19,9 +19,10 @@ def local_cluster(
 
     The kernels release the GIL, so threads use every core and spare the start of a process.
     """
-    for name, count in {"workers": workers, "threads": threads}.items():
-        if count is not None:
-            require_count(name, count)
+    if workers is not None:
+        require_count("workers", workers)
+    if threads is not None:
+        require_count("threads", threads)
     if memory_limit is not None:
         require_memory("memory_limit", memory_limit)
     with LocalCluster(
@@ -33,6 +34,7 @@ def local_cluster(
         security=True,
         dashboard_address=DASHBOARD_ADDRESS,
         silence_logs=logging.ERROR,
+        # Left out, the workers share the memory. dask's "auto" would go by their threads.
         **({} if memory_limit is None else {"memory_limit": memory_limit}),
     ) as cluster:
         try:

@@ -41,7 +41,7 @@ def unfinished_jobs(queue: Queue) -> set[str] | None:
     return set(re.findall(r"^\s*(\d+)", listing.stdout, re.MULTILINE))
 
 
-def last_words(job: Any, lines: int = 8) -> str:
+def log_tail(job: Any, lines: int = 8) -> str:
     """The end of a job's log, or where to look if it left none."""
     folder = Path(job.log_directory or ".").absolute()
     # name-12.err (SLURM, LSF), name.e12 (SGE, PBS), 12.server.ER (PBS Pro)

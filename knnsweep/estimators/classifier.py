@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from knnsweep.api.targets import Targets
 from knnsweep.datasets.labels import to_numpy
 from knnsweep.errors import InputError
-from knnsweep.estimators.fitting import KNNEstimator
+from knnsweep.estimators.estimator import KNNEstimator
 from knnsweep.estimators.parameters import takes_parameters
 
 

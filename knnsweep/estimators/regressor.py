@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from knnsweep.estimators.fitting import KNNEstimator
+from knnsweep.estimators.estimator import KNNEstimator
 from knnsweep.estimators.parameters import takes_parameters
 
 

@@ -1,13 +1,15 @@
 """Published studies, rerun as grids over the public API."""
 
 import os
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from knnsweep.axes.values import one_of, read
+from knnsweep.studies.letter.page import write_letter_page
+from knnsweep.studies.study import Study
+from knnsweep.studies.usps.page import write_usps_page
 
-STUDIES = ("usps", "letter")
+STUDIES = {"usps": write_usps_page, "letter": write_letter_page}
 
 
 def run_study(
@@ -36,9 +38,5 @@ def run_study(
     Traceback (most recent call last):
     knnsweep.errors.InputError: ... Did you mean 'usps'?...
     """
-    name = str(read("study", one_of(STUDIES), name))
-    from knnsweep.studies.bench import Bench
-
-    return import_module(f"knnsweep.studies.{name}.page").write(
-        Bench(name, Path(folder), quick, client)
-    )
+    name = read("study", one_of(STUDIES), name)
+    return STUDIES[name](Study(name, Path(folder), quick, client))

@@ -72,6 +72,16 @@ def test_adaptive_cluster_with_no_workers_is_made_to_start_one():
         assert len(client.nthreads()) == 1
 
 
+def test_worker_that_is_yet_to_start_is_not_said_to_have_ended():
+    said = []
+    with local_cluster(0) as cluster, Client(cluster) as client:
+        cluster.worker_spec.update(cluster.new_worker_spec())
+        check_workers(client, lambda message: (said.append(message), cluster.scale(1)))
+        assert said == [
+            f"Waiting for a worker to join the scheduler at {cluster.scheduler_address}."
+        ]
+
+
 def test_cluster_whose_workers_have_all_ended_is_reported():
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "10ms"}),

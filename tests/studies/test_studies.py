@@ -46,11 +46,11 @@ def test_the_usps_page_holds_every_figure_and_a_verdict_on_each_claim(
     ("ours", "holds"), [(93.5, True), (95.3, True), (92.0, False), (96, False)]
 )
 def test_a_published_accuracy_holds_within_two_standard_errors(ours, holds):
-    assert claims.level("", 94.5, xr.DataArray(ours)).holds == holds
+    assert claims.reaches("", 94.5, xr.DataArray(ours)).holds == holds
 
 
 def test_a_trend_holds_only_in_the_published_direction_on_every_form():
     x = np.arange(5.0)
     falling, mixed = (xr.DataArray(rows, dims=["data", "k"]) for rows in ([-x, -2 * x], [-x, x]))
-    assert claims.straight("", x, falling, -1).holds
-    assert not claims.straight("", x, mixed, -1).holds
+    assert claims.trend("", x, falling, -1).holds
+    assert not claims.trend("", x, mixed, -1).holds

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import knnsweep as ks
-from knnsweep.studies.bench import Bench, Sections
-from knnsweep.studies.letter import curse, results, shapes
+from knnsweep.studies.letter import accuracy, dimensions, models
+from knnsweep.studies.study import Sections, Study
 
 LEAD = (
     "The results and pictures of Javier Béjar's lecture on k-nearest neighbours (2012), measured "
@@ -13,15 +13,15 @@ LEAD = (
 )
 
 
-def write(bench: Bench) -> Path:
+def write_letter_page(study: Study) -> Path:
     letter = ks.load("letter")
     sections: Sections = {
-        "The lecture's results": results.lecture(bench, letter),
-        "A wide sweep": results.wide_sweep(bench, letter),
-        "Decision regions": shapes.decision_regions(bench, letter),
-        "Regression": shapes.regressions(bench),
-        "Noise features": curse.noise_features(bench, letter),
-        "k-d trees": curse.tree_against_scan(bench),
-        "Timings": bench.timing(),
+        "The lecture's results": accuracy.lecture(study, letter),
+        "A wide sweep": accuracy.wide_sweep(study, letter),
+        "Decision regions": models.decision_regions(study, letter),
+        "Regression": models.regressions(study),
+        "Noise features": dimensions.noise_features(study, letter),
+        "k-d trees": dimensions.tree_against_scan(study),
+        "Timings": study.timings_section(),
     }
-    return bench.write("kNN on the Letter data", LEAD, sections)
+    return study.write("kNN on the Letter data", LEAD, sections)

@@ -9,10 +9,10 @@ import pandas as pd
 import xarray as xr
 
 import knnsweep as ks
-from knnsweep.analysis.rendering import for_reading
 from knnsweep.results.standings import spell
-from knnsweep.studies.bench import Bench, percent, percent_table
-from knnsweep.studies.pictures import curves, halved, strips
+from knnsweep.studies.figures import half_curves, half_wide, strips
+from knnsweep.studies.study import Study
+from knnsweep.studies.tables import five_best, percent, percent_table
 from knnsweep.views.confusion import confusion_of_counts
 from knnsweep.views.pages import Block
 
@@ -21,17 +21,17 @@ HUMAN = 97.5
 MNIST_FILES = "train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz"
 
 
-def choose(bench: Bench, usps: ks.Data) -> tuple[xr.Dataset, dict[str, dict[str, Any]]]:
+def sweep_metrics(study: Study, usps: ks.Data) -> tuple[xr.Dataset, dict[str, dict[str, Any]]]:
     """The sweep, and the cell that the training set chooses for each metric.
 
     Cells differ by a few digits, so one draw of folds would decide between them by luck.
     Leave-one-out has no draw, and searches as many rows as the test digits do.
     """
-    result = bench.sweep(
+    result = study.sweep(
         "images",
         usps,
         metric=METRICS,
-        shortlist=bench.pick([30, 100, 300], [8]),
+        shortlist=study.pick([30, 100, 300], [8]),
         k=range(1, 6),
         weights=["uniform", "inverse_square"],
         cv="loo",
@@ -54,52 +54,53 @@ def image_metrics(result: xr.Dataset, chosen: dict[str, dict[str, Any]]) -> list
         pd.DataFrame(map(row, METRICS), columns=["metric", "chosen", "leave-one-out", "test"]),
         "The five best cells on the training set. Those marked near_best are within one "
         "standard error of the first, so it barely tells them apart.",
-        for_reading(ks.summary(result).head(5)),
-        curves(longest, "Leave-one-out, longest shortlist", "k", "metric"),
-        curves(result.sel(k=1, weights="uniform"), "Leave-one-out, k = 1", "shortlist", "metric"),
+        five_best(result),
+        half_curves(longest, "Leave-one-out, longest shortlist", "k", "metric"),
+        half_curves(
+            result.sel(k=1, weights="uniform"), "Leave-one-out, k = 1", "shortlist", "metric"
+        ),
     ]
 
 
-def mistakes(bench: Bench, usps: ks.Data, chosen: dict[str, dict[str, Any]]) -> list[Block]:
+def mistakes(study: Study, usps: ks.Data, chosen: dict[str, dict[str, Any]]) -> list[Block]:
     keep = ["confusion", "predictions"]
     cells = {
-        metric: bench.sweep(f"mistakes-{metric}", usps, metric=metric, keep=keep, **chosen[metric])
+        metric: study.sweep(f"mistakes-{metric}", usps, metric=metric, keep=keep, **chosen[metric])
         for metric in ("euclidean", "deformation")
     }
     wrong = np.flatnonzero(cells["deformation"].predictions != cells["deformation"].truth)
     X, y, queries, truth = (np.asarray(a) for a in (usps.X, usps.y, usps.X_test, usps.y_test))
     search = {"image_shape": (16, 16), "shortlist": chosen["deformation"]["shortlist"]}
     _, rows = ks.neighbors(
-        X, queries[wrong], 3, metric="deformation", client=bench.client, **search
+        X, queries[wrong], 3, metric="deformation", client=study.client, **search
     )
-    return [
-        *(
-            halved(confusion_of_counts(cell.confusion, f"Confusion, {name}"))
-            for name, cell in cells.items()
-        ),
-        strips(
-            np.concatenate([queries[wrong, None], X[rows]], axis=1).reshape(len(wrong), 4, 16, 16),
-            np.column_stack([truth[wrong], y[rows]]),
-            f"The {len(wrong)} digits that the deformation distance misreads",
-            "each test digit with its label, then its three nearest training digits",
-        ),
+    matrices = [
+        half_wide(confusion_of_counts(cell.confusion, f"Confusion, {metric}"))
+        for metric, cell in cells.items()
     ]
+    misread = strips(
+        np.concatenate([queries[wrong, None], X[rows]], axis=1).reshape(len(wrong), 4, 16, 16),
+        np.column_stack([truth[wrong], y[rows]]),
+        f"The {len(wrong)} digits that the deformation distance misreads",
+        "each test digit with its label, then its three nearest training digits",
+    )
+    return [*matrices, misread]
 
 
-def mnist(bench: Bench, chosen: dict[str, dict[str, Any]]) -> list[Block]:
+def mnist(study: Study, chosen: dict[str, dict[str, Any]]) -> list[Block]:
     folder = Path(os.environ.get("KNNSWEEP_DATA", ""), "mnist")
     if not (folder / MNIST_FILES[0]).is_file():
         return [
             "Not run: MNIST is not downloaded automatically. To include it, set KNNSWEEP_DATA to "
             f"a folder that holds its four files, such as mnist/{MNIST_FILES[0]}."
         ]
-    result = bench.sweep(
+    result = study.sweep(
         "mnist",
         ks.load(folder / MNIST_FILES[0], test=folder / MNIST_FILES[1]),
         metric=METRICS,
         shortlist=chosen["deformation"]["shortlist"],
         k=[1, 3],
-        **bench.pick({}, {"train_size": 2000, "test_size": 500}),
+        **study.pick({}, {"train_size": 2000, "test_size": 500}),
     )
     return [
         f"Accuracy on {int(result.n_test.max()):,} MNIST test digits, with the shortlist and "

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import knnsweep as ks
-from knnsweep.studies.bench import Bench, Sections
-from knnsweep.studies.usps import beyond, images, published
+from knnsweep.studies.study import Sections, Study
+from knnsweep.studies.usps import extensions, images, published
 from knnsweep.studies.usps.claims import claims_table
 
 LEAD = (
@@ -15,24 +15,24 @@ LEAD = (
 )
 
 
-def write(bench: Bench) -> Path:
+def write_usps_page(study: Study) -> Path:
     usps = ks.load("usps")
-    results = published.minkowski(bench, usps) | published.similarity(bench, usps)
-    results["pairs"] = beyond.sweep_pairs(bench, usps)
-    by_metric, chosen = images.choose(bench, usps)
+    results = published.minkowski(study, usps) | published.similarity(study, usps)
+    results["pairs"] = extensions.sweep_pairs(study, usps)
+    by_metric, chosen = images.sweep_metrics(study, usps)
     sections: Sections = {
         "Claims": claims_table(results),
         "Minkowski distances": published.minkowski_figures(results),
         "Similarities": published.similarity_figures(results),
         "Regressed masks": published.regressed_masks(results),
-        "Pairs and targets": beyond.pairs_and_targets(bench, usps, results["pairs"]),
-        "Tie-breakers": beyond.tie_breakers(bench, usps),
-        "Cross-validated choices": beyond.cross_validation(bench, usps),
-        "Oja's rule": beyond.oja(bench, usps),
-        "Sampling noise": beyond.protocol_noise(bench, usps, results["k"]),
+        "Pairs and targets": extensions.pairs_and_targets(study, usps, results["pairs"]),
+        "Tie-breakers": extensions.tie_breakers(study, usps),
+        "Cross-validated choices": extensions.cross_validation(study, usps),
+        "Oja's rule": extensions.oja(study, usps),
+        "Sampling noise": extensions.sampling_noise(study, usps, results["k"]),
         "Image distances": images.image_metrics(by_metric, chosen),
-        "Mistakes": images.mistakes(bench, usps, chosen),
-        "MNIST": images.mnist(bench, chosen),
-        "Timings": bench.timing(),
+        "Mistakes": images.mistakes(study, usps, chosen),
+        "MNIST": images.mnist(study, chosen),
+        "Timings": study.timings_section(),
     }
-    return bench.write("kNN on the USPS digits", LEAD, sections)
+    return study.write("kNN on the USPS digits", LEAD, sections)

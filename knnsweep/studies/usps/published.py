@@ -9,8 +9,9 @@ from bokeh.models import DataRange1d, LinearAxis, Range1d
 
 import knnsweep as ks
 from knnsweep.drawing.canvas import COLOURS
-from knnsweep.studies.bench import Bench, join, percent
-from knnsweep.studies.pictures import curves
+from knnsweep.studies.figures import half_curves
+from knnsweep.studies.study import Study
+from knnsweep.studies.tables import join, percent
 from knnsweep.views.pages import Block
 
 Results = dict[str, xr.Dataset]
@@ -24,17 +25,17 @@ RIDGE = 1e-6**2
 """The study stacks λI under its matrix, which penalises by λ²."""
 
 
-def minkowski(bench: Bench, usps: ks.Data) -> Results:
+def minkowski(study: Study, usps: ks.Data) -> Results:
     def in_each_form(name: str, **grid: Any) -> xr.Dataset:
         sweeps = {
-            form: bench.sweep(f"{name}-{form}", usps, **grid, **settings)
+            form: study.sweep(f"{name}-{form}", usps, **grid, **settings)
             for form, settings in FORMS.items()
         }
         return join("data", sweeps)
 
-    pick = bench.pick
+    pick = study.pick
     return {
-        "pca": bench.sweep("pca", usps, k=10, pca=pick(range(1, 257), range(1, 41))),
+        "pca": study.sweep("pca", usps, k=10, pca=pick(range(1, 257), range(1, 41))),
         "k": in_each_form("k", k=range(1, 101)),
         "size": in_each_form(
             "size",
@@ -47,11 +48,11 @@ def minkowski(bench: Bench, usps: ks.Data) -> Results:
     }
 
 
-def similarity(bench: Bench, usps: ks.Data) -> Results:
+def similarity(study: Study, usps: ks.Data) -> Results:
     def sweep(name: str, **grid: Any) -> xr.Dataset:
-        return bench.sweep(name, usps, metric="bilinear", **grid)
+        return study.sweep(name, usps, metric="bilinear", **grid)
 
-    pick = bench.pick
+    pick = study.pick
     shares = [percentage / 100 for percentage in range(10, 101, pick(5, 45))]
     fractions = {"k": range(1, 11), "train_size": shares, "repeats": pick(20, 2), "fit_on": "pool"}
     pointwise = {"k": range(1, 5), "pairs_per_bin": range(100, 401, pick(100, 300))}
@@ -77,28 +78,30 @@ def minkowski_figures(results: Results) -> list[Block]:
         "Euclidean distance and k = 10 unless swept. Reduced data has 25 principal components. "
         "As in the study, scaling and components are fitted once, on all 7291 training digits.",
         _with_spectrum(results["pca"]),
-        curves(results["k"], "Figure 2. Neighbours", "k", "data"),
-        curves(results["size"], "Figure 3. Training rows", "train_size", "data"),
-        curves(results["p"], "Figure 4. Minkowski power", "p", "data"),
+        half_curves(results["k"], "Figure 2. Neighbours", "k", "data"),
+        half_curves(results["size"], "Figure 3. Training rows", "train_size", "data"),
+        half_curves(results["p"], "Figure 4. Minkowski power", "p", "data"),
     ]
 
 
 def similarity_figures(results: Results) -> list[Block]:
     def by_pairs(result: xr.Dataset, title: str) -> Block:
-        return curves(result, title, "pairs_per_bin", "k")
+        return half_curves(result, title, "pairs_per_bin", "k")
 
     in_order, masks = results["in order"], results["masks"]
     return [
         "Rows are ranked by qᵀBx. The study's generalized similarity is the full mask. Its "
         f"λ of 1e-6 is a ridge of {RIDGE:g}, because its code penalises by λ². Ties go to the "
         "nearest, so the curve of k = 2 covers that of k = 1.",
-        curves(results["unit"], "Figure 5. Pointwise unit weights", "train_size", "k"),
-        curves(results["unit reduced"], "Figure 6. The same on 25 components", "train_size", "k"),
+        half_curves(results["unit"], "Figure 5. Pointwise unit weights", "train_size", "k"),
+        half_curves(
+            results["unit reduced"], "Figure 6. The same on 25 components", "train_size", "k"
+        ),
         by_pairs(results["random"], "Figure 7. Pointwise, regressed on random pairs"),
         by_pairs(in_order.sel(ridge=0), "Figure 8. Pointwise, regressed on in-order pairs"),
         by_pairs(in_order.sel(ridge=RIDGE), "Figure 9. The same with the study's ridge"),
-        curves(masks.sel(mask="full"), "Figure 10. Full mask, unit weights", "k"),
-        curves(
+        half_curves(masks.sel(mask="full"), "Figure 10. Full mask, unit weights", "k"),
+        half_curves(
             masks.sel(mask=["neighbor", "pointwise"]),
             "Figure 11. Neighbor mask, unit weights",
             "k",
@@ -109,46 +112,47 @@ def similarity_figures(results: Results) -> list[Block]:
 
 def regressed_masks(results: Results) -> list[Block]:
     """Section 4.2.4, and the ridge regression that the study could not run."""
-    rows = [
-        (mask, f"{ridge:g}", published, ", ".join(_by_pair_count(results[mask], ridge)))
-        for mask, ridge, published in (
-            ("full", 0, "30%"),
-            ("full", RIDGE, "out of memory"),
-            ("neighbor", 0, "16%"),
-            ("neighbor", RIDGE, "66%"),
-        )
+    published = [
+        ("full", 0, "30%"),
+        ("full", RIDGE, "out of memory"),
+        ("neighbor", 0, "16%"),
+        ("neighbor", RIDGE, "66%"),
     ]
+    rows = [
+        (mask, f"{ridge:g}", theirs, _by_pair_count(results[mask], ridge))
+        for mask, ridge, theirs in published
+    ]
+
+    def by_ridge(mask: str) -> Block:
+        result = results[mask].drop_sel(ridge=RIDGE)
+        return half_curves(result, f"Regressed {mask} mask", "ridge", "pairs_per_bin")
+
     return [
         "Section 4.2.4 gives three accuracies at k = 4, but not the pair count of each, nor how "
         "the pairs were drawn. These use random pairs. Ridge 0 is the fit of least norm.",
         pd.DataFrame(rows, columns=["mask", "ridge", "published", "ours (pairs_per_bin)"]),
-        *(
-            curves(
-                results[mask].drop_sel(ridge=RIDGE),
-                f"Regressed {mask} mask",
-                "ridge",
-                "pairs_per_bin",
-            )
-            for mask in ("full", "neighbor")
-        ),
+        by_ridge("full"),
+        by_ridge("neighbor"),
     ]
 
 
-def _by_pair_count(result: xr.Dataset, ridge: float) -> list[str]:
+def _by_pair_count(result: xr.Dataset, ridge: float) -> str:
     values = percent(result, ridge=ridge).to_series()
-    return [f"{value:.1f}% ({count})" for count, value in values.items()]
+    return ", ".join(f"{value:.1f}% ({count})" for count, value in values.items())
 
 
 def _with_spectrum(result: xr.Dataset) -> Any:
-    drawn = curves(result, "Figure 1. Principal components", "pca")
+    drawn = half_curves(result, "Figure 1. Principal components", "pca")
     values = np.ravel(result.singular_values)[: result.sizes["pca"]]
     drawn.y_range = DataRange1d(renderers=list(drawn.renderers))
     drawn.extra_y_ranges = {"spectrum": Range1d(0, 1.05 * values[0])}
     drawn.line(result.pca.values, values, y_range_name="spectrum", color=COLOURS[1], line_width=2)
-    look = {"axis_label_text_color": COLOURS[1], "axis_label_text_font_style": "normal"}
     axis = LinearAxis(
-        y_range_name="spectrum", axis_label="singular value", minor_tick_line_color=None
+        y_range_name="spectrum",
+        axis_label="singular value",
+        axis_label_text_color=COLOURS[1],
+        axis_label_text_font_style="normal",
+        minor_tick_line_color=None,
     )
-    axis.update(**look)
     drawn.add_layout(axis, "right")
     return drawn

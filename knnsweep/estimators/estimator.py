@@ -1,10 +1,9 @@
-"""What the classifier and the regressor share: checking input, fitting and asking."""
+"""What the classifier and the regressor share: fitting, and answering queries."""
 
 from collections.abc import Callable
 from copy import copy
 from functools import partial
 from typing import Any, ClassVar, Self
-from uuid import uuid4
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -21,7 +20,7 @@ from knnsweep.datasets.arrays import as_data, as_queries
 from knnsweep.datasets.data import Data
 from knnsweep.datasets.limits import IN_MEMORY_BYTES
 from knnsweep.datasets.rows import ArrayRows, Rows, is_instance, is_sparse
-from knnsweep.engine.runner import LocalRunner, Runner
+from knnsweep.engine.runner import LocalRunner
 from knnsweep.errors import InputError
 from knnsweep.estimators.parameters import changed_axes
 
@@ -53,14 +52,16 @@ class KNNEstimator(BaseEstimator):
                     f"{type(self).__name__} requires y to be passed, but the target y is None."
                 )
             X, y = _checked(X), self._checked_targets(y)
-        data, parameters = as_data(X, y), self.get_params()
+        data = as_data(X, y)
+        parameters = self.get_params()
         options = with_data_defaults(read_options(parameters), data)
         refuse_merged_classes(data.encoding, self._task)
         targets = encode_targets(data.labels, None, self._task)
         class_weights = self._class_weights(targets)
-        if class_weights is not None:
+        if class_weights is not None:  # They take the place of the balancing weights.
             parameters["class_weight"] = "balanced"
-        axes, rows = changed_axes(parameters), _held(data.train)
+        axes = changed_axes(parameters)
+        rows = _read_if_few(data.train)
         if len(rows) == 1 and 1 < axes["k"] < np.inf:
             raise InputError(f"k={axes['k']} needs more rows than X has (1 sample). Use k=1.")
         with running_near("fit", rows) as runner:
@@ -79,18 +80,16 @@ class KNNEstimator(BaseEstimator):
         none is its own neighbour.
         """
         check_is_fitted(self)
-        model, skip = self._model, int(X is None)
-        most = model.most_neighbours - skip
+        model, n_own = self._model, int(X is None)
+        most = model.most_neighbours - n_own
         k = min(model.cells.ks[0], most)
         if n_neighbors is not None:
             k = values.read("n_neighbors", values.whole(1, most), n_neighbors)
-        queries = self._model.rows if X is None else self._queries(X)
-        with running_near("kneighbors", self._model.rows, queries) as runner:
-            distances, rows = model.neighbours(queries, int(k) + skip, runner)
+        queries = model.rows if X is None else self._queries(X)
+        with running_near("kneighbors", model.rows, queries) as runner:
+            distances, rows = model.neighbours(queries, int(k) + n_own, runner)
         if X is None:
-            others = rows != np.arange(len(rows))[:, None]
-            others[others.all(axis=1), -1] = False
-            distances, rows = (side[others].reshape(len(others), -1) for side in (distances, rows))
+            distances, rows = _without_own_row(distances, rows)
         return (distances, rows) if return_distance else rows
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -122,39 +121,21 @@ class KNNEstimator(BaseEstimator):
         check_is_fitted(self)
         X = X.data if is_instance(X, "xarray", "DataArray") else X
         if is_instance(X, "dask.array", "Array"):
-            return self._lazily(X, answer)
+            from knnsweep.estimators.lazy import map_rows
+
+            # A copy, so that a later fit changes nothing.
+            return map_rows(partial(copy(self)._answer_block, answer), X)
         queries = self._queries(X)
         with running_near("predict", self._model.rows, queries) as runner:
-            return self._now(queries, answer, runner)
+            return answer(self, *self._model.predictions(queries, runner))
 
-    def _now(self, queries: Rows, answer: Answer, runner: Runner) -> np.ndarray:
-        return answer(self, *self._model.predictions(queries, runner))
-
-    def _lazily(self, X: Any, answer: Answer) -> Any:
-        import dask
-        import dask.array as da
-
-        nothing = self._queries(np.empty((0, *X.shape[1:]), X.dtype))
-        meta = self._now(nothing, answer, LocalRunner())
-        X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
-        # One key, so that it travels once, and a copy, so that a later fit changes nothing.
-        fitted = dask.delayed(copy(self), name=f"estimator-{uuid4().hex}", traverse=False)
-        inputs, outputs = tuple(range(X.ndim)), (0, X.ndim)[: meta.ndim]
-        return da.blockwise(
-            partial(_answer_block, answer),
-            outputs,
-            *(X, inputs, fitted, None),
-            new_axes=dict(zip(outputs[1:], meta.shape[1:], strict=True)),
-            concatenate=True,
-            meta=meta,
-            name=f"predict-{uuid4().hex}",
-        )
+    def _answer_block(self, answer: Answer, block: np.ndarray) -> np.ndarray:
+        """On one thread, since dask runs the blocks side by side."""
+        return answer(self, *self._model.predictions(self._queries(block), LocalRunner(threads=1)))
 
     def _queries(self, X: Any) -> Rows:
-        rows, width = (
-            as_queries(_checked(X, fewest_rows=0), self._encoding),
-            self._model.rows.shape[1],
-        )
+        rows = as_queries(_checked(X, fewest_rows=0), self._encoding)
+        width = self._model.rows.shape[1]
         if rows.shape[1] != width:
             way_out = " Pass a DataFrame with the training columns." * (self._encoding is not None)
             raise InputError(
@@ -164,8 +145,11 @@ class KNNEstimator(BaseEstimator):
         return rows
 
 
-def _answer_block(answer: Answer, block: np.ndarray, fitted: KNNEstimator) -> np.ndarray:
-    return fitted._now(fitted._queries(block), answer, LocalRunner(threads=1))
+def _without_own_row(distances: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each list less its own query, or less its last row where it does not hold its query."""
+    kept = rows != np.arange(len(rows))[:, None]
+    kept[kept.all(axis=1), -1] = False
+    return distances[kept].reshape(len(kept), -1), rows[kept].reshape(len(kept), -1)
 
 
 def _checked(X: Any, fewest_rows: int = 1) -> Any:
@@ -181,7 +165,7 @@ def _checked(X: Any, fewest_rows: int = 1) -> Any:
         raise InputError(str(error)) from None
 
 
-def _held(rows: Rows) -> Rows:
+def _read_if_few(rows: Rows) -> Rows:
     """Stored rows that are few are read once, which also frees a pickle from the store."""
     if rows.in_memory or rows.nbytes > IN_MEMORY_BYTES:
         return rows

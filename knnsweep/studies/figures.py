@@ -1,5 +1,6 @@
-"""Figures that fit two abreast, and pictures of images."""
+"""Figures of a study's page: curves that fit two abreast, weights and images."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,20 @@ import knnsweep as ks
 from knnsweep.drawing.canvas import COLOURS, canvas
 
 HALF, WHOLE = 565, 1150
-_PLACES = 25
+_IMAGES_ACROSS, _LINE_HEIGHT = 25, 1.6
 
 
-def curves(result: xr.Dataset, title: str, x: str, hue: str | None = None) -> Any:
-    return halved(ks.plot(result, x=x, hue=hue, title=title))
+def half_curves(result: xr.Dataset, title: str, x: str, hue: str | None = None) -> Any:
+    return half_wide(ks.plot(result, x=x, hue=hue, title=title))
 
 
-def halved(layout: Any) -> Any:
+def half_wide(layout: Any) -> Any:
     for drawn in layout.select({"type": Plot}):
         drawn.width = HALF
     return layout
 
 
-def blank(title: str, subtitle: str, **options: Any) -> Any:
-    """A figure without axes."""
+def _without_axes(title: str, subtitle: str, **options: Any) -> Any:
     drawn = canvas(title, "", "", subtitle, **options)
     drawn.axis.visible = drawn.grid.visible = False
     return drawn
@@ -33,7 +33,7 @@ def blank(title: str, subtitle: str, **options: Any) -> Any:
 
 def weight_map(weights: np.ndarray, title: str, subtitle: str) -> Any:
     """A matrix with its first row on top, red above 0 and blue below."""
-    drawn = blank(title, subtitle, width=HALF, height=480, match_aspect=True)
+    drawn = _without_axes(title, subtitle, width=HALF, height=480, match_aspect=True)
     reach = float(np.quantile(abs(weights), 0.995))
     mapper = LinearColorMapper(palette=RdBu11, low=-reach, high=reach)
     drawn.image([weights[::-1].astype(np.float32)], x=0, y=0, dw=1, dh=1, color_mapper=mapper)
@@ -43,14 +43,16 @@ def weight_map(weights: np.ndarray, title: str, subtitle: str) -> Any:
 
 def strips(images: np.ndarray, labels: np.ndarray, title: str, subtitle: str) -> Any:
     """(strips, images, height, width) with their labels. A strip's first image is its subject."""
-    count, length = labels.shape
-    abreast = _PLACES // (length + 1)
-    rows = max(1, -(-count // abreast))
+    n_strips, length = labels.shape
+    abreast = _IMAGES_ACROSS // (length + 1)
+    n_lines = max(1, math.ceil(n_strips / abreast))
     strip, place = np.indices(labels.shape).reshape(2, -1)
-    x = strip % abreast * (length + 1) + place + 0.2 * (place > 0)
-    y = -1.6 * (strip // abreast)
-    frame = {"x_range": (-0.2, _PLACES), "y_range": (1.1 - 1.6 * rows, 1.1)}
-    drawn = blank(title, subtitle, width=WHOLE, height=70 + 74 * rows, **frame)
+    line, column = np.divmod(strip, abreast)
+    # In widths of an image. One is left between strips, and a fifth after each subject.
+    x = column * (length + 1) + place + 0.2 * (place > 0)
+    y = -_LINE_HEIGHT * line
+    frame = {"x_range": (-0.2, _IMAGES_ACROSS), "y_range": (1.1 - _LINE_HEIGHT * n_lines, 1.1)}
+    drawn = _without_axes(title, subtitle, width=WHOLE, height=70 + 74 * n_lines, **frame)
     tiles = [image[::-1] for image in images.reshape(-1, *images.shape[2:]).astype(np.float32)]
     drawn.image(tiles, x=x, y=y, dw=0.9, dh=0.9, palette=Greys256[::-1])
     colour = np.where(labels == labels[:, :1], "black", COLOURS[1]).ravel().tolist()
