@@ -13,6 +13,11 @@ def is_url(address: str) -> bool:
     return "://" in address
 
 
+def is_web_address(address: str) -> bool:
+    """A web server hands out files, but cannot be asked which it holds."""
+    return address.startswith(("http://", "https://"))
+
+
 def absolute(address: Address) -> str:
     """An address that means the same in a process with another working directory."""
     text = os.fspath(address).removeprefix("file://")

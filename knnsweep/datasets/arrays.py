@@ -66,7 +66,7 @@ def _frame_data(frame: Any, y: Any, groups: Any) -> Data:
 
     copied = [*_copied_columns(frame, y), *_copied_columns(frame, groups)]
     choice = Choice(column_or_values(y, "y"), column_or_values(groups, "groups"), ignore=copied)
-    part = training_part(frame_table(frame, "X"), choice, gaps=None, progress=False)
+    part = training_part(frame_table(frame, "X"), choice, progress=False)
     part.notes += [f"Left out column {name!r} of X, which is also y or groups." for name in copied]
     return part.as_data(from_table=True).collected()
 

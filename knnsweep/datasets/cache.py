@@ -6,7 +6,8 @@ from pathlib import Path
 
 from knnsweep.datasets.addresses import absolute
 from knnsweep.datasets.data import Data
-from knnsweep.datasets.stores import FORMAT_VERSION, open_zarr, read_store
+from knnsweep.datasets.stores import FORMAT_VERSION, read_store
+from knnsweep.datasets.zarr_groups import open_zarr
 from knnsweep.errors import KnnsweepError
 
 

@@ -1,208 +1,244 @@
-"""Files and stores that hold named arrays: npy, npz, HDF5, MATLAB, IDX and zarr."""
+"""Which arrays of a file are the features, the targets and the test set."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from knnsweep.datasets.addresses import file_name, is_url
-from knnsweep.datasets.files import open_bytes, reporting
-from knnsweep.datasets.rows import is_sparse
-from knnsweep.errors import InputError
+from knnsweep.datasets.array_files import Arrays, OnDisk
+from knnsweep.datasets.labels import ReadLabels, as_labels
+from knnsweep.datasets.limits import check_dense_size
+from knnsweep.datasets.options import Choice, Columns, listed
+from knnsweep.datasets.parts import Part, arrays_encoding
+from knnsweep.datasets.rows import Rows, StreamedRows, as_rows, is_instance, is_sparse
+from knnsweep.datasets.wording import counted, quoted, some
+from knnsweep.datasets.zarr_groups import dimensions_of
+from knnsweep.errors import InputError, did_you_mean
 
-Arrays = dict[str, Any]
+if TYPE_CHECKING:
+    from knnsweep.datasets.tables.table import Table
 
-ONLY_ARRAY = "data"
-_IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_USUAL_STEMS = {
+    "features": ("x", "data", "features", "fea", "images", "embeddings", "inputs"),
+    "target": ("y", "target", "targets", "label", "labels", "class", "gnd"),
+}
 
 
 @dataclass
-class OnDisk:
-    """An array in a file, read a slice at a time."""
+class Container:
+    """A file or a store of named arrays. The fields of a lone record array count as arrays."""
 
-    address: str
-    shape: tuple[int, ...]
-    dtype: np.dtype
-    read: Callable[[Any], Any]
+    title: str
+    arrays: Arrays
 
-    def __getitem__(self, index: Any) -> np.ndarray:
-        with reporting(self.address):
-            return np.array(self.read(index))
+    def __post_init__(self) -> None:
+        self.arrays = {name: it for name, it in self.arrays.items() if it.shape and all(it.shape)}
+        if not self.arrays:
+            raise InputError(f"{self.title} holds no arrays of numbers or text.")
+        first, *others = self.arrays.values()
+        if first.dtype.names and not others:
+            records = first[:]
+            self.arrays = {field: records[field] for field in first.dtype.names}
 
-    @property
-    def T(self) -> "OnDisk":
-        def read(rows: slice) -> np.ndarray:
-            return self[..., rows].T
-
-        return OnDisk(self.address, self.shape[::-1], self.dtype, read)
-
-
-def open_arrays(address: str, format: str, stack: ExitStack) -> Arrays:
-    """The arrays by name. They can be read until `stack` closes."""
-    with reporting(address):
-        arrays = _OPENERS[format](address, stack)
-    arrays = {name: array for name, array in arrays.items() if array.shape and all(array.shape)}
-    if not arrays:
-        raise InputError(f"{file_name(address)} holds no arrays of numbers or text.")
-    fields = next(iter(arrays.values())).dtype.names if len(arrays) == 1 else None
-    if fields:
-        records = next(iter(arrays.values()))[:]
-        return {field: records[field] for field in fields}
-    return arrays
-
-
-def _hold_open(address: str, stack: ExitStack) -> Any:
-    """Keep a file open, without reporting later failures, such as a full disk, as its own."""
-    opening = open_bytes(address)
-    file = opening.__enter__()
-    stack.callback(opening.__exit__, None, None, None)
-    return file
-
-
-def _npy(address: str, stack: ExitStack) -> Arrays:
-    if is_url(address) or not address.lower().endswith(".npy"):
-        with open_bytes(address) as file:
-            return {ONLY_ARRAY: np.lib.format.read_array(file, allow_pickle=False)}
-
-    # Mapped anew for each slice, so that the pages already read do not stay in memory.
-    def mapped() -> np.ndarray:
-        return np.lib.format.open_memmap(address, mode="r")
-
-    return {ONLY_ARRAY: OnDisk(address, mapped().shape, mapped().dtype, lambda it: mapped()[it])}
-
-
-def _npz(address: str, stack: ExitStack) -> Arrays:
-    with open_bytes(address) as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        if {"indptr", "indices", "format"} <= set(archive):
-            from scipy.sparse import load_npz
-
-            file.seek(0)
-            return {ONLY_ARRAY: load_npz(file)}
-        try:
-            return dict(archive)
-        except ValueError as error:
-            if "allow_pickle" not in str(error):
-                raise
-            raise InputError(
-                f"{file_name(address)} holds pickled Python objects, and loading those can run "
-                "any code. Save its labels as text, with labels.astype(str)."
-            ) from None
-
-
-def _hdf5(address: str, stack: ExitStack) -> Arrays:
-    import h5py
-
-    root = stack.enter_context(h5py.File(_hold_open(address, stack), "r"))
-    arrays: Arrays = {}
-
-    def visit(name: str, node: Any) -> None:
-        if not isinstance(node, h5py.Dataset) or not node.shape or name.startswith("#"):
-            return
-        array = OnDisk(address, node.shape, node.dtype, node.__getitem__)
-        if "MATLAB_class" not in node.attrs:
-            arrays[name] = array
-        elif node.attrs["MATLAB_class"] == b"cell":
-            cells = [root[reference] for reference in node[...].ravel()]
-            if all(cell.attrs.get("MATLAB_class") == b"char" for cell in cells):
-                arrays[name] = np.array([_matlab_text(cell[...]) for cell in cells])
-        elif node.attrs["MATLAB_class"] == b"char":
-            arrays[name] = np.array([_matlab_text(row).rstrip() for row in node[...].T])
-        else:
-            arrays[name] = array.T  # MATLAB stores columns first
-
-    root.visititems(visit)
-    return arrays
-
-
-def _matlab_text(codes: np.ndarray) -> str:
-    return codes.astype("<u2").tobytes().decode("utf-16-le")
-
-
-def _mat(address: str, stack: ExitStack) -> Arrays:
-    from scipy.io import loadmat, matlab
-
-    with open_bytes(address) as file:
-        if matlab.matfile_version(file)[0] == 2:
-            return _hdf5(address, stack)
-        return _matlab_arrays(loadmat(file, spmatrix=False), "")
-
-
-def _matlab_arrays(variables: dict[str, Any], prefix: str) -> Arrays:
-    arrays: Arrays = {}
-    for name, value in variables.items():
-        if name.startswith("__"):
-            continue
-        if is_sparse(value) or value.dtype.kind in "biuf":
-            arrays[prefix + name] = value
-        elif value.dtype.kind == "U":
-            arrays[prefix + name] = np.strings.rstrip(value)
-        elif value.dtype.names and value.size == 1:
-            fields = {field: value[field].item() for field in value.dtype.names}
-            arrays |= _matlab_arrays(fields, f"{prefix}{name}/")
-        elif value.dtype == object and all(np.size(cell) == 1 for cell in value.flat):
-            arrays[prefix + name] = np.array([cell.item() for cell in value.flat])
-    return arrays
-
-
-def _idx(address: str, stack: ExitStack) -> Arrays:
-    with open_bytes(address) as file:
-        _, _, code, dimensions = file.read(4)
-        shape = np.frombuffer(file.read(4 * dimensions), ">u4")
-        return {ONLY_ARRAY: np.frombuffer(file.read(), _IDX_TYPES[code]).reshape(shape)}
-
-
-def _zarr(address: str, stack: ExitStack) -> Arrays:
-    import zarr
-
-    from knnsweep.datasets.stores import open_zarr
-    from knnsweep.datasets.zarr_rows import refuse_pickles
-
-    root = open_zarr(address)
-    if isinstance(root, zarr.Array):
-        refuse_pickles(root)
-        return {ONLY_ARRAY: root}
-    if {"splits", "knnsweep_version"} <= set(root.attrs):
+    def find(self, name: object, option: str) -> str:
+        if (key := str(name).lstrip("/")) in self.arrays:
+            return key
         raise InputError(
-            "This store holds a sweep's result, not data. Read it with open_results or "
-            "`knnsweep summary`; to resume it, sweep the same data with it as the store."
+            f"{option}={name!r} is not an array of {self.title}.{did_you_mean(name, self.arrays)} "
+            + self.list_arrays()
         )
-    arrays = {name: it for name, it in root.members(max_depth=None) if isinstance(it, zarr.Array)}
-    for array in arrays.values():
-        refuse_pickles(array)
-    # xarray must read the metadata that was just checked.
-    consolidated = root.metadata.consolidated_metadata is not None
-    by_xarray = [name for name, array in arrays.items() if dimensions_of(array)]
-    for group in {name.rpartition("/")[0] for name in by_xarray}:
-        arrays |= _decoded(address, group, consolidated, arrays)
-    return arrays
+
+    def evident(self, option: str, split: str = "train") -> str | None:
+        """The array that its name or shape marks as the features or the target of a split."""
+        names = [name for name in self.arrays if _split_of(name) == split]
+        names = names or [name for name in self.arrays if _split_of(name) is None]
+        if option == "features":
+            names = [name for name in names if len(self.arrays[name].shape) > 1]
+        usual = [name for name in names if _stem(name) in _USUAL_STEMS[option]]
+        if option == "features" and not usual:
+            usual = [name for name in names if not is_vector(self.arrays[name])]
+        return usual[0] if len(usual) == 1 else None
+
+    def required(self, option: str, split: str = "train") -> str:
+        if (name := self.evident(option, split)) is not None:
+            return name
+        others = " or a file of labels, or a column by its position" if option == "target" else ""
+        raise InputError(
+            f"Which array of {self.title} holds the {option}? Name it with {option}={others}. "
+            + self.list_arrays()
+        )
+
+    def test_twin(self, name: str) -> str | None:
+        """X_test for X or X_train, and test/data for train/data."""
+        twins = [
+            other
+            for other in self.arrays
+            if other != name and _split_of(other) == "test" and _bare(other) == _bare(name)
+        ]
+        return twins[0] if len(twins) == 1 else None
+
+    def _columns(self) -> Arrays:
+        """The one-dimensional arrays of the commonest length."""
+        vectors = {name: it for name, it in self.arrays.items() if is_vector(it)}
+        vectors = {
+            name: it.T if it.shape[0] < max(it.shape) else it for name, it in vectors.items()
+        }
+        if not vectors:
+            raise InputError(f"{self.title} has no columns. {self.list_arrays()}")
+        length = Counter(it.shape[0] for it in vectors.values()).most_common(1)[0][0]
+        return {name: it for name, it in vectors.items() if it.shape[0] == length}
+
+    def is_table(self, choice: Choice) -> bool:
+        """Whether the target is a column: of the only matrix, or among one-dimensional arrays."""
+        target, features = choice.target, listed(choice.features)
+        if isinstance(target, int | list) or len(features) > 1:
+            return True
+        if isinstance(target, str) and target not in self.arrays:
+            return bool(re.fullmatch(r"-?\d+", target))
+        has_matrix = not all(map(is_vector, self.arrays.values())) or self.evident("features")
+        return not has_matrix and not features
+
+    def as_table(self, features: Columns | None) -> "Table":
+        from knnsweep.datasets.tables.typed import arrays_table, matrix_table
+
+        arrays = list(self.arrays.values())
+        if len(arrays) == 1 and len(arrays[0].shape) == 2 and not is_sparse(arrays[0]):
+            return matrix_table(arrays[0], self.title)
+        if not listed(features) and not all(map(is_vector, arrays)):
+            raise InputError(
+                f"{self.title} is not one table but {counted(len(arrays), 'array')}. Name one as "
+                f"target= and one as features=. {self.list_arrays()}"
+            )
+        return arrays_table(self._columns(), self.title)
+
+    def list_arrays(self) -> str:
+        shapes = (f"{quoted(name)} {tuple(it.shape)}" for name, it in self.arrays.items())
+        return f"It holds {some(shapes)}."
+
+    def values(self, name: str) -> np.ndarray:
+        array = self.arrays[name]
+        values = array.toarray() if is_sparse(array) else np.asarray(array[:])
+        return values.ravel() if is_vector(values) else values
+
+    def part(self, features: str, target: str | ReadLabels | None, groups: Any = None) -> Part:
+        """`target` and `groups` are the names of arrays, or values."""
+        matrix, notes = self.arrays[features], []
+        labels = self.arrays[target] if isinstance(target, str) else target and target.values
+        if labels is not None and (axis := _row_axis(matrix, labels)):
+            matrix = _with_axis_first(matrix, axis)
+            notes.append(f"Transposed {quoted(features)} of {self.title}, to a row per target.")
+        part = Part(matrix_rows(matrix), notes=notes)
+        if isinstance(groups, str):
+            groups = self.values(groups)
+        if groups is None and isinstance(target, str) and _can_wait(labels, len(part.rows)):
+            part.labels = partial(_read_labels, self, target, len(part.rows))
+        elif labels is not None:
+            part.attach(
+                self.title, self.values(target) if isinstance(target, str) else target, groups
+            )
+        return part
 
 
-def dimensions_of(array: Any) -> tuple[str, ...]:
-    """The names that xarray gave to an array's dimensions, if it did."""
-    names = getattr(getattr(array, "metadata", None), "dimension_names", None)
-    names = names or getattr(array, "attrs", {}).get("_ARRAY_DIMENSIONS")
-    return tuple(names or getattr(array, "dims", ()))
+def training_and_test(container: Container, choice: Choice) -> tuple[Part, Part | None]:
+    if choice.ignore is not None or choice.categorical is not None:
+        raise InputError(
+            f"ignore= and categorical= choose columns of a table, and {container.title} holds "
+            "arrays. Name the array of features with features=."
+        )
+    named = listed(choice.features)
+    features = container.find(named[0], "features") if named else container.required("features")
+    target = container.required("target") if choice.target is None else choice.target
+    target = container.find(target, "target") if isinstance(target, str) else target
+    groups = choice.groups
+    groups = container.find(groups, "groups") if isinstance(groups, str | int) else groups
+    target_name = target if isinstance(target, str) else None
+    if features == target_name:
+        raise InputError(f"{quoted(target)} cannot be both the features and the target.")
+    train = container.part(features, target, groups)
+    train.encoding = arrays_encoding(features, target_name)
+    if target_name is None:
+        return train, None
+    train.notes.insert(0, f"Features: array {quoted(features)}. Target: array {quoted(target)}.")
+    test_features, test_target = container.test_twin(features), container.test_twin(target_name)
+    if test_features is None or test_target is None:
+        return train, None
+    test = container.part(test_features, test_target)
+    test.notes.insert(0, f"Test set: arrays {quoted(test_features)} and {quoted(test_target)}.")
+    return train, test
 
 
-def _decoded(address: str, group: str, consolidated: bool, stored: Arrays) -> Arrays:
-    """The variables whose stored values are not their real ones: packed, masked or dates."""
-    import xarray as xr
-
-    from knnsweep.datasets.stores import zarr_store
-
-    dataset = xr.open_zarr(zarr_store(address), group=group or None, consolidated=consolidated)
-    decoded = {}
-    for name, variable in dataset.variables.items():
-        path = f"{group}/{name}".lstrip("/")
-        marks = [variable.encoding.get(key) for key in ("_FillValue", "missing_value")]
-        is_masked = any(mark is not None and np.any(mark == mark) for mark in marks)
-        is_packed = bool({"scale_factor", "add_offset"} & set(variable.encoding))
-        if is_masked or is_packed or variable.dtype != stored[path].dtype:
-            decoded[path] = xr.DataArray(variable)
-    return decoded
+def matching_name(container: Container, encoding: dict[str, Any] | None, option: str) -> str:
+    """In a test or prediction file, the array that plays the part it played in training."""
+    name = encoding[option] if encoding and encoding["kind"] == "arrays" else None
+    if name is not None and (twin := container.test_twin(name)):
+        return twin
+    return name if name in container.arrays else container.required(option, "test")
 
 
-_OPENERS = {"npy": _npy, "npz": _npz, "hdf5": _hdf5, "mat": _mat, "idx": _idx, "zarr": _zarr}
-CONTAINER_FORMATS = tuple(_OPENERS)
+def is_vector(array: Any) -> bool:
+    return len(array.shape) == 1 or (len(array.shape) == 2 and 1 in array.shape)
+
+
+def _split_of(name: str) -> str | None:
+    found = re.search(r"train|test|(?<![a-z])val(id(ation)?)?(?![a-z])", name.lower())
+    return found[0] if found else None
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"train(ing)?|test(ing)?|[\W_]", "", name.lower())
+
+
+def _stem(name: str) -> str:
+    return _bare(name.rpartition("/")[2])
+
+
+def _row_axis(matrix: Any, labels: Any) -> int:
+    """The axis of `matrix` that has one place for each label."""
+    dimensions, label_dimensions = dimensions_of(matrix), dimensions_of(labels)
+    if label_dimensions and label_dimensions[0] in dimensions:
+        return dimensions.index(label_dimensions[0])
+    length = max(labels.shape) if is_vector(labels) else labels.shape[0]
+    return -1 if matrix.shape[0] != length == matrix.shape[-1] else 0
+
+
+def _with_axis_first(matrix: Any, axis: int) -> Any:
+    if is_instance(matrix, "zarr", "Array"):
+        import dask.array as da
+
+        matrix = da.from_zarr(matrix)
+    if isinstance(matrix, OnDisk) or is_sparse(matrix):
+        return matrix.T
+    return np.moveaxis(
+        matrix.data if is_instance(matrix, "xarray", "DataArray") else matrix, axis, 0
+    )
+
+
+def _can_wait(labels: Any, length: int) -> bool:
+    """Labels in a store that can hold no gap drop no rows, so nothing needs them yet."""
+    is_stored = is_instance(labels, "zarr", "Array")
+    return is_stored and labels.dtype.kind in "biuSU" and labels.shape[0] == length
+
+
+def _read_labels(container: Container, name: str, length: int) -> np.ndarray:
+    return as_labels(container.values(name), f"The target of {container.title}", length)
+
+
+def matrix_rows(matrix: Any) -> Rows:
+    if is_sparse(matrix):
+        check_dense_size(matrix.shape)
+        matrix = matrix.tocsr()
+    elif not isinstance(matrix, OnDisk):
+        return as_rows(matrix[:][:, None] if len(matrix.shape) == 1 else matrix)
+
+    def stream() -> Iterator[np.ndarray]:
+        for start in range(0, len(rows), rows.block_rows):
+            block = matrix[start : start + rows.block_rows]
+            yield block.toarray() if is_sparse(block) else block
+
+    shape = matrix.shape if len(matrix.shape) > 1 else (*matrix.shape, 1)
+    rows = StreamedRows(shape, matrix.dtype, stream)
+    return rows

@@ -4,10 +4,11 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from knnsweep.datasets.addresses import file_name, file_system, public
+from knnsweep.datasets.addresses import file_name, file_system, is_web_address, public
 from knnsweep.datasets.options import Reading
 from knnsweep.datasets.wording import reason
 from knnsweep.errors import InputError, KnnsweepError
@@ -32,18 +33,8 @@ _OPENINGS = {
     "libsvm": rb"(#.*\n)*([-+.\deE]+[ \t\r]*\n)*[-+.\deE]+[ \t]+(qid:\d+ )?\d+:[-+.\deE]+\s",
 }
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
-_UNREAD = (
-    ".json",
-    ".jsonl",
-    ".feather",
-    ".arrow",
-    ".rds",
-    ".rdata",
-    ".sav",
-    ".dta",
-    ".tar",
-    ".tgz",
-)
+_OTHER_TABLES = (".json", ".jsonl", ".feather", ".arrow", ".rds", ".rdata", ".sav", ".dta")
+_ARCHIVES = (".tar", ".tgz")
 
 
 def format_of(address: str, reading: Reading) -> str:
@@ -51,10 +42,10 @@ def format_of(address: str, reading: Reading) -> str:
         return reading.format
     fs, path = file_system(address)
     suffixes = PurePosixPath(file_name(address).lower()).suffixes
-    if suffixes[-1:] == [".zarr"] or (not address.startswith("http") and fs.isdir(path)):
+    if suffixes[-1:] == [".zarr"] or (not is_web_address(address) and fs.isdir(path)):
         return "zarr"
     suffix = "".join(suffixes[-2:-1] if _compression(address) else suffixes[-1:])
-    if suffix in _PICKLES + _UNREAD:
+    if suffix in _PICKLES + _OTHER_TABLES + _ARCHIVES:
         why = ", since loading a pickle can run any code" if suffix in _PICKLES else ""
         raise InputError(
             f"{file_name(address)}: {suffix} files are not read{why}. "
@@ -82,10 +73,12 @@ def open_bytes(address: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_text(address: str, reading: Reading) -> Iterator[IO[str]]:
+def open_text(address: str, reading: Reading, skipped_lines: int = 0) -> Iterator[IO[str]]:
     with open_bytes(address) as file:
         encoding = reading.text_encoding or "utf-8-sig"
         with io.TextIOWrapper(file, encoding) as text:  # type: ignore[type-var]
+            for _ in islice(text, skipped_lines):
+                pass
             yield text
 
 

@@ -1,6 +1,7 @@
 """Targets and groups as plain numpy arrays that keep their values."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,19 @@ from knnsweep.datasets.rows import is_instance
 from knnsweep.errors import InputError
 
 Labels = np.ndarray | Callable[[], np.ndarray]
+
+
+@dataclass
+class ReadLabels:
+    """Targets or groups from a file. `merged` objects if reading by value made one of 01 and 1."""
+
+    values: np.ndarray
+    merged: str = ""
+
+    def as_groups(self) -> np.ndarray:
+        if self.merged:
+            raise InputError(self.merged)
+        return self.values
 
 
 def as_labels(values: Any, name: str, rows: int) -> np.ndarray:

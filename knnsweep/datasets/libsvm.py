@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from knnsweep.datasets.addresses import file_name
+from knnsweep.datasets.containers import matrix_rows
 from knnsweep.datasets.files import open_bytes
-from knnsweep.datasets.members import matrix_rows
 from knnsweep.datasets.parts import Part
 from knnsweep.datasets.wording import counted
 

@@ -1,34 +1,21 @@
 """`load`, and its variants for importing a file and for reading rows to label."""
 
-import json
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, fields
-from hashlib import sha256
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
-import numpy as np
-
-from knnsweep.datasets.addresses import Address, absolute, file_system, public
+from knnsweep.datasets.addresses import Address, public
+from knnsweep.datasets.arguments import Arguments, cache_name, given_arguments, picked, recorded
 from knnsweep.datasets.cache import cached, is_cached, store_path
 from knnsweep.datasets.data import Data
-from knnsweep.datasets.limits import IN_MEMORY_BYTES
-from knnsweep.datasets.named import NAMED_SETS
-from knnsweep.datasets.options import (
-    COLUMN_OPTIONS,
-    READING_OPTIONS,
-    Choice,
-    Columns,
-    Reading,
-    listed,
-)
+from knnsweep.datasets.limits import IN_MEMORY_BYTES, PARSED_BYTES
+from knnsweep.datasets.options import Choice, Columns, Reading
 from knnsweep.datasets.rows import Rows, StreamedRows
-from knnsweep.datasets.sources import Reader, is_file, label_file, located
+from knnsweep.datasets.sources import Reader
 from knnsweep.datasets.stores import check_destination
-from knnsweep.errors import InputError, did_you_mean
-from knnsweep.version import __version__
-
-Arguments = dict[str, Any]
+from knnsweep.errors import InputError
 
 
 def load(
@@ -76,27 +63,27 @@ def load(
     Data: 1,797 rows, 64 features
     """
     named = {"test": test, "target": target, "groups": groups, "features": features}
-    arguments = _arguments(source, named | {"ignore": ignore} | options)
+    arguments = given_arguments(source, named | {"ignore": ignore} | options)
     with ExitStack() as stack:
-        reader = _reader(arguments, stack, progress)
+        reader = Reader(picked(arguments, Reading), stack, progress, IN_MEMORY_BYTES)
         # Only a file's size and age can be looked up cheaply; a store's would need a listing.
         is_plain_file = reader.format(arguments["source"]) not in ("named", "zarr")
-        if is_plain_file and is_cached(name := _cache_name(arguments)):
-            data = _from_cache(name, None, progress)
+        if is_plain_file and is_cached(name := cache_name(arguments)):
+            data = _from_cache(name, lambda: _open(reader, arguments), progress)
         else:
-            data = _settled(_open(reader, arguments), arguments, progress)
-    return data.with_changes(source=_recipe(arguments))
+            data = _in_memory_or_cache(_open(reader, arguments), arguments, progress)
+    return data.with_changes(source=recorded(arguments))
 
 
 def import_file(
     source: Address, path: Address, *, progress: bool | None = None, **options: Any
 ) -> Data:
     """Stream what `load` would read into a data store at `path`, and return that store."""
-    arguments = _arguments(source, options)
+    arguments = given_arguments(source, options)
     check_destination(path)
     with ExitStack() as stack:
-        data = _open(_reader(arguments, stack, progress), arguments)
-        return data.to_zarr(path, progress=progress)
+        reader = Reader(picked(arguments, Reading), stack, progress, PARSED_BYTES)
+        return _open(reader, arguments).to_zarr(path, progress=progress)
 
 
 @dataclass(frozen=True)
@@ -116,63 +103,22 @@ def load_unlabelled(
     **options: Any,
 ) -> NewRows:
     """Read rows to label with the `encoding` of the training data. A target column is ignored."""
-    arguments = _arguments(source, options)
+    arguments = given_arguments(source, options)
     with ExitStack() as stack:
-        reader = _reader(arguments, stack, progress)
-        part = reader.more(arguments["source"], encoding, n_features, with_target=False)
+        reader = Reader(picked(arguments, Reading), stack, progress, IN_MEMORY_BYTES)
+        part = reader.matching(arguments["source"], encoding, n_features, with_target=False)
         if n_features not in (None, part.rows.shape[1]):
             raise InputError(
                 f"{public(arguments['source'])} has {part.rows.shape[1]} features, but the "
                 f"training data has {n_features}. Give both the same columns."
             )
         key = arguments | {"encoding": encoding, "n_features": n_features}
-        rows = _settled(Data(part.rows), key, progress).train
-    return NewRows(rows, tuple(part.notes))
-
-
-def _arguments(source: Address, options: dict[str, Any]) -> Arguments:
-    """The arguments that were given, in one spelling, with absolute paths."""
-    known = {option.name: option for option in (*COLUMN_OPTIONS, *READING_OPTIONS)}
-    arguments: Arguments = {"source": _address(source, "source")}
-    for name, value in options.items():
-        if name not in known:
-            raise InputError(f"load has no option {name!r}.{did_you_mean(name, known)}")
-        if name == "groups" and not isinstance(value, str | int | None) and np.ndim(value):
-            value = np.asarray(value)
-        elif known[name].many and value is not None:
-            values = listed(value) or [""] * (name == "gaps")
-            value = values[0] if len(values) == 1 and name == "target" else values or None
-        if value is None:
-            continue
-        if name in ("test", "test_target"):
-            value = _address(value, name)
-        elif name in ("target", "groups"):
-            value = located(value)
-        arguments[name] = [str(word) for word in value] if name == "gaps" else value
-    if "test_target" in arguments and "test" not in arguments:
-        raise InputError("test_target= holds the targets of a test set. Give test= too.")
-    return arguments
-
-
-def _address(source: Any, name: str) -> str:
-    if not (isinstance(source, str) or hasattr(source, "__fspath__")):
-        raise InputError(
-            f"{name} must be a name, a path or a URL, not {type(source).__name__}. "
-            "Arrays and DataFrames go straight to sweep(X, y)."
-        )
-    return source if isinstance(source, str) and source in NAMED_SETS else absolute(source)
-
-
-def _picked(arguments: Arguments, record: type) -> Any:
-    return record(**{field.name: arguments.get(field.name) for field in fields(record)})
-
-
-def _reader(arguments: Arguments, stack: ExitStack, progress: bool | None) -> Reader:
-    return Reader(_picked(arguments, Reading), stack, progress)
+        rows = _in_memory_or_cache(Data(part.rows), key, progress).train
+    return NewRows(rows, (*part.notes, *reader.notes))
 
 
 def _open(reader: Reader, arguments: Arguments) -> Data:
-    data = reader.training(arguments["source"], _picked(arguments, Choice))
+    data = reader.training(arguments["source"], picked(arguments, Choice))
     if "test" in arguments:
         data = reader.test(arguments["test"], arguments.get("test_target"), data).as_test_of(data)
     if shape := arguments.get("image_shape"):
@@ -183,48 +129,18 @@ def _open(reader: Reader, arguments: Arguments) -> Data:
                 f"features, {data.train.shape[1]:,}."
             )
         data = data.with_changes(image_shape=tuple(shape))
-    return data
+    return data.with_changes(notes=(*data.notes, *reader.notes))
 
 
-def _settled(data: Data, arguments: Arguments, progress: bool | None) -> Data:
+def _in_memory_or_cache(data: Data, arguments: Arguments, progress: bool | None) -> Data:
     """Move rows that stream from a file into memory or, if they are many, into the cache."""
     streamed = [rows for rows in (data.train, data.test) if isinstance(rows, StreamedRows)]
     if sum(rows.nbytes for rows in streamed) > IN_MEMORY_BYTES:
-        return _from_cache(_cache_name(arguments), data, progress)
+        return _from_cache(cache_name(arguments), lambda: data, progress)
     return data.collected()
 
 
-def _from_cache(name: str, data: Data | None, progress: bool | None) -> Data:
-    def build() -> Data:
-        if data is None:
-            raise InputError(f"{store_path(name)} was removed while it was read. Try again.")
-        return data
-
+def _from_cache(name: str, build: Callable[[], Data], progress: bool | None) -> Data:
     stored = cached(name, build, progress)
     note = f"The rows are read from a copy at {store_path(name)}."
     return stored.with_changes(notes=(*stored.notes, note))
-
-
-def _cache_name(arguments: Arguments) -> str:
-    """A name that changes with the arguments, and with the size and age of every file in them."""
-    stamps = []
-    sources = [arguments[name] for name in ("source", "test") if name in arguments]
-    beside = [arguments.get(name) for name in ("target", "test_target", "groups")]
-    label_files = filter(is_file, [*beside, *map(label_file, sources)])
-    for value in (*sources, *map(str, label_files)):
-        fs, path = file_system(value)
-        files = [path] if value.startswith("http") else fs.find(path)
-        stamps += [fs.ukey(file) for file in files]
-    text = json.dumps([__version__, arguments, stamps], sort_keys=True, default=_fingerprint)
-    return f"file-{sha256(text.encode()).hexdigest()[:24]}"
-
-
-def _fingerprint(values: Any) -> str:
-    return sha256(np.asarray(values).astype(str).tobytes()).hexdigest()
-
-
-def _recipe(arguments: Arguments) -> Arguments | None:
-    """What `load` needs to find the data again, without secrets."""
-    if isinstance(arguments.get("groups"), np.ndarray):
-        return None
-    return {name: public(it) if isinstance(it, str) else it for name, it in arguments.items()}

@@ -105,23 +105,26 @@ class StreamedRows(Rows):
         self.stream = stream
 
     def blocks(self) -> Iterator[np.ndarray]:
+        return (np.ascontiguousarray(block, self.dtype) for block in self._counted_blocks())
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        result = np.empty((stop - start, self.shape[1]), self.dtype)
+        low = 0
+        for block in self._counted_blocks():
+            part = block[max(start - low, 0) : max(stop - low, 0)]
+            result[max(low - start, 0) :][: len(part)] = part
+            low += len(block)
+        return result
+
+    def _counted_blocks(self) -> Iterator[np.ndarray]:
         count = 0
         for block in self.stream():
             count += len(block)
             if count > len(self):
                 break
-            yield np.ascontiguousarray(block, self.dtype).reshape(len(block), self.shape[1])
+            yield block.reshape(len(block), self.shape[1])
         if count != len(self):
             raise InputError("The file changed while it was being read. Try again.")
-
-    def _read(self, start: int, stop: int) -> np.ndarray:
-        result = np.empty((stop - start, self.shape[1]), self.dtype)
-        low = 0
-        for block in self.blocks():
-            part = block[max(start - low, 0) : max(stop - low, 0)]
-            result[max(low - start, 0) :][: len(part)] = part
-            low += len(block)
-        return result
 
 
 def without_rows(rows: Rows, dropped: np.ndarray) -> Rows:

@@ -16,6 +16,7 @@ from knnsweep.datasets.addresses import (
     absolute,
     file_system,
     is_url,
+    is_web_address,
     public,
 )
 from knnsweep.datasets.data import Data
@@ -24,6 +25,12 @@ from knnsweep.datasets.labels import Labels, as_labels
 from knnsweep.datasets.limits import BLOCK_BYTES
 from knnsweep.datasets.progress import row_bar
 from knnsweep.datasets.wording import reason
+from knnsweep.datasets.zarr_groups import (
+    absent_chunk_notes,
+    count_stored_chunks,
+    open_zarr,
+    zarr_store,
+)
 from knnsweep.datasets.zarr_rows import ZarrRows, refuse_pickles
 from knnsweep.errors import InputError, KnnsweepError
 
@@ -31,27 +38,6 @@ FORMAT_VERSION = 1
 _MARK = {"knnsweep": "data", "format_version": FORMAT_VERSION}
 _MEMBERS = {"X", "y", "X_test", "y_test", "groups", ".zattrs", ".zgroup", ".zmetadata"}
 _COMPRESSOR: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 0}
-
-
-def zarr_store(address: str) -> Any:
-    if not is_url(address):
-        return address
-    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
-
-    # The asynchronous file system that zarr would make never closes its connections, and
-    # complains about them when Python exits.
-    fs, path = file_system(address)
-    return zarr.storage.FsspecStore(AsyncFileSystemWrapper(fs, asynchronous=True), path=path)
-
-
-def open_zarr(address: str) -> zarr.Group | zarr.Array:
-    with reporting(address):
-        try:
-            return zarr.open(zarr_store(address), mode="r")
-        except (FileNotFoundError, zarr.errors.NodeNotFoundError):
-            raise InputError(
-                f"{public(address)} is not a zarr store. If it is a folder of files, name one."
-            ) from None
 
 
 def is_data_store(node: zarr.Group | zarr.Array) -> bool:
@@ -71,9 +57,12 @@ def read_store(group: Any, address: str) -> Data:
     with reporting(address):
         described = json.loads(attrs["description"])
         arrays = {name: group[name] for name in described.pop("arrays")}
-        # A web server cannot be asked what it holds.
-        if not address.startswith(("http://", "https://")):
-            _check_chunks(arrays, address)
+        # Another tool that rewrites an array gives it a fill value, and may leave out chunks.
+        rewritten = {name: it for name, it in arrays.items() if it.fill_value is not None}
+        described["notes"] += absent_chunk_notes(address, rewritten)
+        for name, array in arrays.items():
+            if name not in rewritten:
+                _refuse_absent_chunks(address, array)
     fields: dict[str, Any] = {
         key: tuple(it) if isinstance(it, list) else it for key, it in described.items()
     }
@@ -92,19 +81,24 @@ def read_store(group: Any, address: str) -> Data:
     )
 
 
-def _check_chunks(arrays: dict[str, zarr.Array], address: str) -> None:
+def _refuse_absent_chunks(address: str, array: zarr.Array) -> None:
     """zarr reads an absent chunk as zeros, so a copy that stopped part-way would pass for data."""
-    fs, root = file_system(address)
-    for name, array in arrays.items():
-        if array.fill_value is not None:
-            continue  # Another tool wrote it, and may have left out chunks of that value.
-        files = (path.rpartition("/")[2] for path in fs.find(f"{root}/{name}"))
-        found = sum(not file.startswith(".") for file in files)
-        if found < array.nchunks:
-            raise InputError(
-                f"{public(address)} lacks {array.nchunks - found:,} of the {array.nchunks:,} "
-                f"chunks of {name}. Delete it, and copy or import the data again."
-            )
+    if is_web_address(address):
+        fs, root = file_system(address)
+        keys = map(array.metadata.encode_chunk_key, np.ndindex(array.cdata_shape))
+        try:
+            fs.sizes([f"{root}/{array.path}/{key}" for key in keys])
+            return
+        except FileNotFoundError:
+            absent = "some"
+    elif (count := array.nchunks - count_stored_chunks(address, array)) > 0:
+        absent = f"{count:,}"
+    else:
+        return
+    raise InputError(
+        f"{public(address)} lacks {absent} of the {array.nchunks:,} chunks of {array.path}. "
+        "Delete it, and copy or import the data again."
+    )
 
 
 def _read_labels(array: zarr.Array, name: str) -> np.ndarray:

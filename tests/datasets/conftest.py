@@ -1,3 +1,7 @@
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,6 +22,27 @@ def write(tmp_path):
         return name
 
     return to_file
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves the folder `site`. `requests` lists the paths that were asked for."""
+    requests = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            requests.append(self.path)
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = partial(Handler, directory=tmp_path / "site")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
+        Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        running.requests, running.url = requests, f"http://127.0.0.1:{running.server_port}"
+        yield running
+        running.shutdown()
 
 
 @pytest.fixture

@@ -111,6 +111,37 @@ def test_a_foreign_store_is_read_in_place():
     assert not ks.load("a.zarr").train.in_memory
 
 
+@pytest.mark.parametrize(
+    ("layout", "chunk"),
+    [
+        ({"zarr_format": 2}, "1.0"),
+        ({"zarr_format": 2, "fill_value": None}, "1.0"),
+        ({}, "c/1/0"),
+        ({"chunk_key_encoding": {"name": "default", "separator": "."}}, "c.1.0"),
+        ({"chunks": (2, 2), "shards": (4, 4)}, "c/1/0"),
+    ],
+)
+def test_chunks_that_a_foreign_store_lacks_are_counted(layout, chunk):
+    zarr.create_array("x.zarr", data=X, **{"chunks": (4, 4)} | layout)
+    np.save("y.npy", y)
+    assert "lacks" not in str(ks.load("x.zarr", target="y.npy"))
+    Path("x.zarr", chunk).unlink()
+    data = ks.load("x.zarr", target="y.npy")
+    assert "x.zarr lacks chunks: 1 of 3 in 'data' (read as 0)." in str(data)
+    assert "lacks chunks" in load_unlabelled("x.zarr", None).notes[0]
+
+
+def test_a_chunk_of_zeros_that_the_writer_left_out_is_data():
+    chunks = {"y": {"chunks": 4}}
+    dataset(X=(("row", "band"), X), y=("row", np.sort(y))).to_zarr(
+        "a.zarr", zarr_format=2, encoding=chunks
+    )
+    assert not Path("a.zarr/y/0").exists()
+    data = ks.load("a.zarr")
+    assert_array_equal(data.labels, np.sort(y))
+    assert "1 of 3 in 'y' (read as 0)" in str(ks.sweep(data, k=1, cv=2).attrs["notes"])
+
+
 def test_rows_without_a_target_are_dropped():
     hdf5("a.h5", X=X, y=np.where(y == 0, np.nan, y), site=np.arange(12))
     data = ks.load("a.h5", groups="site")

@@ -3,10 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from threading import Thread
 
 import numpy as np
 import pytest
@@ -20,33 +17,12 @@ CONTENT = b"A,1,2\nB,3,4\n"
 
 
 @pytest.fixture
-def server(tmp_path):
-    """Serves the folder `site`. `requests` lists the paths that were asked for."""
-    requests = []
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            requests.append(self.path)
-
-        def log_message(self, *_):
-            pass
-
+def mirrored(server, tmp_path, monkeypatch):
+    """Adds the named set `tiny`, to be fetched from these folders of the server."""
+    monkeypatch.delenv("KNNSWEEP_DATA", raising=False)
     for folder, content in [("good", CONTENT), ("tampered", b"A,1,2\nB,3,5\n")]:
         (tmp_path / "site" / folder).mkdir(parents=True)
         (tmp_path / "site" / folder / "tiny.data").write_bytes(content)
-    handler = partial(Handler, directory=tmp_path / "site")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
-        Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        running.requests, running.url = requests, f"http://127.0.0.1:{running.server_port}"
-        yield running
-        running.shutdown()
-
-
-@pytest.fixture
-def mirrored(server, monkeypatch):
-    """Adds the named set `tiny`, to be fetched from these folders of the server."""
-    monkeypatch.delenv("KNNSWEEP_DATA", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def add(*folders):
         sha256 = {"tiny.data": hashlib.sha256(CONTENT).hexdigest()}
@@ -86,7 +62,7 @@ def test_a_local_copy_is_checked_and_spares_the_download(mirrored, server, monke
     assert server.requests == []
 
 
-def test_a_signed_url_is_read_but_not_recorded(server):
+def test_a_signed_url_is_read_but_not_recorded(server, mirrored):
     pytest.importorskip("aiohttp")
     data = ks.load(f"{server.url}/good/tiny.data?token=hush", target=0)
     assert_array_equal(data.X, [[1, 2], [3, 4]])

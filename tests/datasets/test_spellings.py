@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import knnsweep as ks
@@ -29,8 +30,10 @@ def test_groups_that_are_one_number_are_refused_until_named_categorical(pair, wr
 
 
 def test_a_regression_reads_its_target_by_value(write):
-    data = ks.load(write(table("1.10", "1.1", "2.5")), target="code")
-    assert ks.sweep(data, k=1, cv=2).attrs["task"] == "regression"
+    name = write(table("1.10", "1.1", "2.5"))
+    data = ks.load(name, target="code", test=name)
+    assert data.test_labels.tolist() == [1.1, 1.1, 2.5] * 4
+    assert ks.sweep(data, k=1).attrs["task"] == "regression"
 
 
 def test_a_resaved_file_agrees_with_the_original(write):
@@ -39,9 +42,48 @@ def test_a_resaved_file_agrees_with_the_original(write):
     assert ks.sweep(data, k=1, keep="confusion")["true"].values.tolist() == [0, 1]
 
 
-def test_a_test_file_and_a_file_of_labels_are_checked_too(write):
-    train = write(table("1", "2"))
-    with pytest.raises(ks.InputError, match=r"test\.csv.*'01' and '1'"):
-        ks.load(train, target="code", test=write(table("01", "1"), "test.csv"))
-    with pytest.raises(ks.InputError, match=r"labels\.csv.*'01' and '1'"):
-        ks.load(train, target=write("01\n1\n" * 6, "labels.csv"))
+@pytest.mark.parametrize("pair", CLASHES)
+@pytest.mark.parametrize("place", ["test file", "test store", "labels", "test labels"])
+def test_classes_that_are_one_number_are_refused_wherever_they_are(place, pair, write):
+    labels, test = write("\n".join(pair * 6), "labels.csv"), write(table(*pair), "test.csv")
+    ks.load(test, target="code").to_zarr("test.zarr")
+    options = {
+        "test file": {"test": test},
+        "test store": {"test": "test.zarr"},
+        "labels": {"target": labels},
+        "test labels": {"test": test, "test_target": labels},
+    }
+    data = ks.load(write(table("1", "2")), **{"target": "code"} | options[place])
+    for copy in (data, data.to_zarr("copy.zarr")):
+        with pytest.raises(ks.InputError, match=f"csv, .*'{pair[0]}' and '{pair[1]}'"):
+            ks.sweep(copy, k=1, cv=2, task="classification")
+
+
+@pytest.mark.parametrize("pair", CLASHES)
+def test_files_of_labels_beside_arrays_are_checked(pair, write):
+    np.savez("arrays.npz", X=np.arange(24).reshape(12, 2), y=np.arange(12) % 2)
+    ks.load("arrays.npz").with_changes(encoding=None).to_zarr("plain.zarr")
+    labels, message = write("\n".join(pair * 6), "labels.csv"), f"'{pair[0]}' and '{pair[1]}'"
+    with pytest.raises(ks.InputError, match=message):
+        ks.load("arrays.npz", groups=labels)
+    for data in (
+        ks.load("arrays.npz", target=labels),
+        ks.load("plain.zarr", test="arrays.npz", test_target=labels),
+    ):
+        with pytest.raises(ks.InputError, match=message):
+            ks.sweep(data, k=1, cv=2, task="classification")
+
+
+@pytest.mark.parametrize("pair", CLASHES)
+def test_categorical_keeps_the_test_labels_as_written(pair, write):
+    name, labels = write(table(*pair)), write("\n".join(pair * 6), "labels.csv")
+    for test_target in (None, labels):
+        data = ks.load(name, target="code", categorical="code", test=name, test_target=test_target)
+        assert data.test_labels.tolist() == list(pair * 6)
+        assert ks.sweep(data, k=1).accuracy.item() == 1
+
+
+def test_numbers_in_a_file_of_test_labels_do_not_pass_for_words(write):
+    name = write(table("gull", "tern"))
+    with pytest.raises(ks.InputError, match="Make both text"):
+        ks.load(name, target="code", test=name, test_target=write("0\n1\n" * 6, "labels.csv"))

@@ -56,6 +56,14 @@ def test_a_copy_that_lacks_a_chunk_is_refused(chunk):
         ks.load("copy.zarr")
 
 
+def test_a_copy_on_a_web_server_that_lacks_a_chunk_is_refused(server):
+    shutil.copytree(VERSION_1, "site/copy.zarr")
+    assert_array_equal(ks.load(f"{server.url}/copy.zarr").X, ks.load(VERSION_1).X)
+    Path("site/copy.zarr/X/0.0").unlink()
+    with pytest.raises(ks.InputError, match="lacks some of the 1 chunks of X"):
+        ks.load(f"{server.url}/copy.zarr")
+
+
 def test_version_1_still_opens():
     data = ks.load(VERSION_1)
     assert_array_equal(data.X, [[1.5, 0, 1], [np.nan, 1, 0], [3, 0, 1]])

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import knnsweep as ks
 from knnsweep.datasets import loading, stores
-from knnsweep.datasets.tables import grids, parsed, table
+from knnsweep.datasets.tables import delimited, table
 
 PEAK_GROWTH = """
 import sys, h5py, pandas, psutil, pyarrow.parquet, threading, time
@@ -58,12 +58,12 @@ def test_batches_and_chunks_need_not_align(name, monkeypatch, capsys):
     assert "Writing" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("room", "passes"), [(2**20, 1), (3000, 2)])
+@pytest.mark.parametrize(("room", "passes"), [(2**20, 1), (4000, 2)])
 def test_a_table_is_read_once_if_there_is_room(room, passes, birds, bird_features, monkeypatch):
     monkeypatch.setattr(table, "_BATCH_CELLS", 1)
-    monkeypatch.setattr(parsed, "PARSED_BYTES", room)
-    read, calls = grids._batches, []
-    monkeypatch.setattr(grids, "_batches", lambda *given: calls.append(1) or read(*given))
+    monkeypatch.setattr(loading, "IN_MEMORY_BYTES", room)
+    read, calls = delimited._batches, []
+    monkeypatch.setattr(delimited, "_batches", lambda *given: calls.append(1) or read(*given))
     pd.concat([birds] * 4).to_csv("birds.csv", index=False)
     assert_array_equal(ks.load("birds.csv", target="kind").X, np.tile(bird_features, (4, 1)))
     assert len(calls) == passes

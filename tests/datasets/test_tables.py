@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import knnsweep as ks
 from knnsweep.datasets.loading import import_file, load_unlabelled
-from knnsweep.datasets.tables import grids
+from knnsweep.datasets.tables import delimited, grids
 
 
 def csv(frame, **options):
@@ -32,6 +32,8 @@ SAVED = {
     "CRLF": lambda it: csv(it, lineterminator="\r\n"),
     "CR": lambda it: csv(it, lineterminator="\r"),
     "all quoted": lambda it: csv(it, quoting=1),
+    "quoted and padded": lambda it: csv(it, quoting=1).replace(",", ", "),
+    "empty lines": lambda it: csv(it).replace("\n", "\r\r\n"),
     "padded": lambda it: csv(it).replace(",", " ,  "),
     "blank rows": lambda it: "\n" + csv(it).replace("\n", "\n\n,,,\n", 3),
     "trailing separator": lambda it: csv(it).replace("\n", ",\n"),
@@ -54,7 +56,7 @@ SAVED = {
 def test_the_way_of_saving_changes_nothing(
     way, batch_rows, birds, bird_features, write, monkeypatch
 ):
-    monkeypatch.setattr(grids, "batch_rows", lambda width: batch_rows)
+    monkeypatch.setattr(delimited, "batch_rows", lambda width: batch_rows)
     data = ks.load(write(SAVED[way](birds)), target=-1)
     assert_array_equal(data.X, bird_features)
     assert list(data.labels) == list(birds["kind"])
@@ -88,12 +90,27 @@ def test_lines_longer_than_the_longest_cell():
     assert_array_equal(ks.load("wide.txt", target=0).X, values[:, 1:])
 
 
-def test_a_quoted_cell_may_span_lines_and_batches(write, monkeypatch):
-    monkeypatch.setattr(grids, "batch_rows", lambda width: 2)
+@pytest.mark.parametrize("batch_rows", [0, 1, 2, 1000])
+def test_a_quoted_cell_may_span_lines_and_batches(batch_rows, write, monkeypatch):
+    monkeypatch.setattr(delimited, "batch_rows", lambda width: batch_rows)
     text = 'a,y\n1,"two\nlines"\n2,one\n3,one\n'
     assert list(ks.load(write(text)).labels) == ["two\nlines", "one", "one"]
     with pytest.raises(ks.InputError, match="line 6 "):
         ks.load(write(text + "oops,one\n"))
+
+
+def test_a_name_may_span_lines(write):
+    data = ks.load(write('"wing\nlength",y\n1.5,1\n2.5,2\n'))
+    assert (data.feature_names, data.X.compute().tolist()) == (("wing length",), [[1.5], [2.5]])
+
+
+@pytest.mark.parametrize(
+    "way", ["plain", "decimal comma", "spaces", "CRLF", "all quoted", "trailing separator"]
+)
+def test_regular_rows_are_not_split_one_by_one(way, birds, write, monkeypatch):
+    monkeypatch.delattr(grids.Layout, "batch")
+    text = SAVED[way](birds.replace("North Rock", "North")) + "\n"
+    assert len(ks.load(write(text), target=-1).train) == 24
 
 
 def test_a_table_of_words_shows_its_header(write):
@@ -154,7 +171,7 @@ def test_broken_tables_are_refused(text, message, write):
 
 
 def test_a_stray_word_in_a_late_batch_is_found(write, monkeypatch):
-    monkeypatch.setattr(grids, "batch_rows", lambda width: 50)
+    monkeypatch.setattr(delimited, "batch_rows", lambda width: 50)
     with pytest.raises(ks.InputError, match=r"line 402 .* 'x'"):
         ks.load(write("a,y\n" + "1.5,2\n" * 400 + "x,2\n"))
 

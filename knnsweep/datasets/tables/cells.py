@@ -1,139 +1,119 @@
-"""What a cell holds: a number, a word or nothing."""
+"""A stretch of one column, as numbers and as text."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-GAP_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
-# Among words these may be categories. Among numbers they can only be gaps.
-_NUMBER_GAP_WORDS = ("None", "none", "na", "NAN", "Null", "-", ".", "\\N")
+from knnsweep.datasets.tables.notation import gap_numbers, gap_words, plain_numbers, tidy
 
-_PLAIN = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))"
-_SPACERS = " '\u00a0\u202f\u2019"
-_MINUS = "\u2212"
-
-
-def _grouped(separators: str, decimal: str) -> str:
-    return rf"[+-]?[1-9][0-9]{{0,2}}(?:[{separators}][0-9]{{3}})+(?:[{decimal}][0-9]*)?"
-
-
-_WITH_COMMA = _PLAIN.replace(r"\.", ",")
-_NUMBER = {
-    None: f"{_PLAIN}|{_grouped(_SPACERS, '.')}",
-    ".": f"{_PLAIN}|{_grouped(_SPACERS + ',', '.')}",
-    ",": f"{_WITH_COMMA}|{_grouped(_SPACERS + '.', ',')}",
-}
-_WITH_POINT_MARK, _WITH_COMMA_MARK = re.compile(_NUMBER["."]), re.compile(_NUMBER[","])
-
-
-def tidy(text: str) -> str:
-    return normalize("NFC", text).replace("\u00a0", " ")
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number under either decimal mark."""
-    cell = cell.replace(_MINUS, "-")
-    return bool(_WITH_POINT_MARK.fullmatch(cell) or _WITH_COMMA_MARK.fullmatch(cell))
-
-
-def is_word(cell: str, gaps: Sequence[str] | None) -> bool:
-    return not (is_number(cell) or cell in gap_words(gaps, among_numbers=True))
-
-
-def gap_words(gaps: Sequence[str] | None, *, among_numbers: bool) -> tuple[str, ...]:
-    """`gaps` adds to the usual words, unless it lists the empty string: then it is all of them."""
-    if gaps and "" in gaps:
-        return tuple(gaps)
-    return ("", *(gaps or ()), *GAP_WORDS, *(_NUMBER_GAP_WORDS if among_numbers else ()))
-
-
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark under which more cells are numbers. 1,234 is a number under both."""
-    lead = sum(
-        bool(_WITH_POINT_MARK.fullmatch(cell)) - bool(_WITH_COMMA_MARK.fullmatch(cell))
-        for cell in (cell.replace(_MINUS, "-") for cell in cells)
-    )
-    return None if lead == 0 else "." if lead > 0 else ","
+_TRIAL_CELLS = 32
 
 
 @dataclass
-class Cells:
-    """A stretch of one column, read as text or as numbers on demand."""
+class Text:
+    """Cell i reads `spellings[indices[i]]`, which is null for a gap.
 
-    OTHER = -1
-    GAP = -2
+    Categories are few, so all work on text is done once for each spelling.
+    """
 
-    values: pa.Array
-    decimal: str | None
-    gaps: Sequence[str] | None
+    spellings: pa.Array
+    indices: np.ndarray
 
-    @property
-    def is_typed_number(self) -> bool:
-        return pa.types.is_integer(self.values.type) or pa.types.is_floating(self.values.type)
+    def __len__(self) -> int:
+        return len(self.indices)
 
-    @cached_property
-    def text(self) -> pa.Array:
-        """Trimmed strings, null in the gaps."""
-        text = pc.utf8_trim_whitespace(self.values.cast(pa.string()))
-        if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-            # Words that look the same must be one category, however they were typed.
-            coded = text.dictionary_encode()
-            words = [tidy(word) for word in coded.dictionary.to_pylist()]
-            text = pa.array(words, pa.string()).take(coded.indices)
-        return _blanked(text, gap_words(self.gaps, among_numbers=False))
-
-    @cached_property
-    def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
-        numbers, words = self._parse_directly() or self._parse_text()
-        codes = [float(gap) for gap in self.gaps or () if re.fullmatch(_PLAIN, gap)]
-        return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers, words
-
-    def _parse_directly(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Most columns are plain numbers, and a cast is many times faster than a pattern."""
-        if self.is_typed_number or (self.decimal != "," and self.values.type == pa.string()):
-            with suppress(pa.ArrowInvalid):
-                return _floats(self.values), np.zeros(len(self.values), bool)
-        return None
-
-    def _parse_text(self) -> tuple[np.ndarray, np.ndarray]:
-        text = _blanked(self.text, gap_words(self.gaps, among_numbers=True))
-        text = pc.replace_substring(text, _MINUS, "-")
-        fits = pc.match_substring_regex(text, f"^(?:{_NUMBER[self.decimal]})$")
-        grouping = "." if self.decimal == "," else ","
-        digits = pc.if_else(fits, text, None)
-        digits = pc.replace_substring_regex(digits, f"[{_SPACERS}{grouping}]", "")
-        words = pc.invert(fits.fill_null(True)).to_numpy(zero_copy_only=False)
-        return _floats(pc.replace_substring(digits, ",", ".")), words
+    def __getitem__(self, rows: slice) -> "Text":
+        return Text(self.spellings, self.indices[rows])
 
     @property
-    def numbers(self) -> np.ndarray:
-        """float64, NaN at gaps and words."""
-        return self._parsed[0]
+    def nbytes(self) -> int:
+        return self.spellings.nbytes + self.indices.nbytes
 
     @property
-    def words(self) -> np.ndarray:
-        """Which cells are neither numbers nor gaps."""
-        return self._parsed[1]
+    def gaps(self) -> np.ndarray:
+        return self.for_each_cell(self.spellings.is_null())
 
     @property
     def truths(self) -> np.ndarray:
         """1 for true, 0 for false, NaN for anything else."""
-        return _floats(pc.index_in(pc.utf8_lower(self.text), pa.array(["false", "true"])))
+        truths = pc.index_in(pc.utf8_lower(self.spellings), pa.array(["false", "true"]))
+        return self.for_each_cell(truths.cast(pa.float64()))
 
     def codes(self, categories: Sequence[str]) -> np.ndarray:
-        """Positions in `categories`: `OTHER` for any other value, and `GAP` for a gap."""
-        codes = pc.index_in(self.text, pa.array(categories, pa.string())).fill_null(self.OTHER)
-        return pc.if_else(self.text.is_null(), self.GAP, codes).to_numpy()
+        """Positions in `categories`, and -1 for a gap or any other value."""
+        codes = pc.index_in(self.spellings, pa.array(categories, pa.string()))
+        return self.for_each_cell(codes.fill_null(-1))
 
-    def shown(self, row: int) -> str:
-        return str(self.text[row].as_py())
+    def at(self, row: int) -> str:
+        return str(self.spellings[self.indices[row]].as_py())
+
+    def for_each_cell(self, for_each_spelling: pa.Array) -> np.ndarray:
+        return for_each_spelling.to_numpy(zero_copy_only=False).take(self.indices)
+
+
+class Cells:
+    """Each cell is a number, a word or a gap.
+
+    Attributes
+    ----------
+    numbers
+        NaN at gaps and words. float32 if the values are, and else float64.
+    word_rows
+        Where the words are.
+    """
+
+    def __init__(self, values: pa.Array, decimal: str | None, gaps: Sequence[str] | None) -> None:
+        self.values, self.decimal, self.gaps = values, decimal, gaps
+        self.word_rows = np.empty(0, int)
+        if (numbers := self._cast()) is None:
+            numbers, self.word_rows = self._match()
+        if codes := gap_numbers(gaps):
+            numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
+        self.numbers: np.ndarray = numbers
+
+    @cached_property
+    def text(self) -> Text:
+        coded = self.values.cast(pa.string()).dictionary_encode(null_encoding="encode")
+        spellings = pc.utf8_trim_whitespace(coded.dictionary)
+        if not pc.all(pc.string_is_ascii(spellings), min_count=0).as_py():
+            spellings = pa.array([it and tidy(it) for it in spellings.to_pylist()], pa.string())
+        spellings = _blanked(spellings, gap_words(self.gaps, among_numbers=False))
+        return Text(spellings, coded.indices.to_numpy())
+
+    def _cast(self) -> np.ndarray | None:
+        """Most columns are plain numbers, and a cast is many times faster than a pattern."""
+        values = self.values
+        if values.type in (pa.float32(), pa.float64()):
+            return values.to_numpy(zero_copy_only=False)
+        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+            return _floats(values)
+        text = values if values.type == pa.string() else values.cast(pa.string())
+        for prepared in [self._cleaned] if self.decimal == "," else [lambda it: it, self._cleaned]:
+            with suppress(pa.ArrowInvalid):
+                # Arrow writes a message for every cell that fails, so a few cells go first.
+                _floats(prepared(text[:_TRIAL_CELLS]))
+                return _floats(prepared(text))
+        return None
+
+    def _cleaned(self, text: pa.Array) -> pa.Array:
+        """Without padding and gap words, and with a decimal point."""
+        text = _blanked(pc.ascii_trim_whitespace(text), gap_words(self.gaps, among_numbers=True))
+        if self.decimal != ",":
+            return text
+        # Here a point separates thousands, and must not be cast as a decimal point.
+        return pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
+
+    def _match(self) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers in any notation, and the rows of the words."""
+        filled = _blanked(self.text.spellings, gap_words(self.gaps, among_numbers=True))
+        numbers = plain_numbers(filled, self.decimal).cast(pa.float64())
+        is_word = self.text.for_each_cell(pc.and_(filled.is_valid(), numbers.is_null()))
+        return self.text.for_each_cell(numbers), np.flatnonzero(is_word)
 
 
 def _blanked(text: pa.Array, words: Sequence[str]) -> pa.Array:

@@ -4,73 +4,66 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from knnsweep.datasets.limits import MAX_TABLE_COLUMNS, check_columns
 from knnsweep.datasets.options import Reading
-from knnsweep.datasets.tables.cells import decimal_mark, is_number
 from knnsweep.datasets.tables.headers import Line, as_header, count_titles, is_header
-from knnsweep.datasets.tables.table import Batch, Table, batch_rows, numbered
+from knnsweep.datasets.tables.notation import decimal_mark, is_number
+from knnsweep.datasets.tables.table import Batch, Table, numbered
 from knnsweep.datasets.wording import counted, quoted
 from knnsweep.errors import InputError
 
 _SAMPLE_LINES = 300
+_FEWEST_SAMPLE_LINES = 20
 _SAMPLE_CELLS = 50_000
-_SAMPLE_PAGE_LINES = 20
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum):?")
 
 
 @dataclass
-class Page:
-    """Lines that are not blank: their numbers, and their trimmed cells in one array.
+class Layout:
+    """The rows begin at line `start` and have `width` cells. Those outside `used` are empty."""
 
-    A line has `widths` cells from `starts` on. `ends` is the running length of the cells.
-    """
+    title: str
+    unit: str
+    start: int
+    width: int
+    used: slice
 
-    numbers: np.ndarray
-    cells: pa.Array
-    ends: np.ndarray
-    starts: np.ndarray
-    widths: np.ndarray
+    def batch(self, lines: Iterable[Line]) -> Batch:
+        """The lines that are not blank. One with too few or too many cells is refused."""
+        places, rows = [], []
+        first, stop = self.used.start, self.used.stop
+        for place, cells in _filled(lines):
+            if len(cells) < stop or any(cells[:first]) or any(cells[stop:]):
+                raise _ragged(f"{self.unit} {place} of {self.title}", len(cells), stop)
+            places.append(place)
+            rows.append(cells[self.used])
+        return Batch([pa.array(column, pa.string()) for column in zip(*rows, strict=True)], places)
 
-    @classmethod
-    def of(cls, numbers: Sequence[int], lines: pa.ListArray | list[list[str]]) -> "Page":
-        lists = pa.array(lines, pa.list_(pa.string())) if isinstance(lines, list) else lines
-        cells = pc.ascii_trim_whitespace(lists.flatten())
-        offsets = lists.offsets.to_numpy()
-        ends = np.append(0, np.cumsum(pc.binary_length(cells).to_numpy()))
-        page = cls(np.asarray(numbers), cells, ends, offsets[:-1], np.diff(offsets))
-        return page.where(page.characters(0, page.widths) > 0)
-
-    def where(self, chosen: np.ndarray) -> "Page":
-        numbers, starts, widths = self.numbers[chosen], self.starts[chosen], self.widths[chosen]
-        return Page(numbers, self.cells, self.ends, starts, widths)
-
-    def characters(self, first: int, stop: int | np.ndarray) -> np.ndarray:
-        """The length of each line's cells from `first` up to `stop`."""
-        return self.ends[self.starts + stop] - self.ends[self.starts + first]
-
-
-Grid = Callable[[int], Iterable[Page]]
-"""Reads the lines from the top, about so many at a time."""
+    def is_filled_by(self, columns: list[pa.Array]) -> bool:
+        """Whether `batch` would have no row to drop or refuse, in `width` columns."""
+        margins = columns[: self.used.start] + columns[self.used.stop :]
+        if any(_is_blank(column).false_count for column in margins):
+            return False
+        blank_so_far = pa.scalar(True)
+        for column in columns[self.used]:
+            if not (blank_so_far := pc.and_(blank_so_far, _is_blank(column))).true_count:
+                return True
+        return False
 
 
-def sample_of(grid: Grid) -> list[Line]:
-    """The first lines, fewer of them if they are long."""
+def sample_of(lines: Iterable[Line]) -> list[Line]:
+    """The first lines that are not blank, fewer of them if they are long."""
     sample: list[Line] = []
     size = 0
-    for page in grid(_SAMPLE_PAGE_LINES):
-        check_columns(page.widths.max(initial=0), MAX_TABLE_COLUMNS)
-        cells = [cell.strip() for cell in page.cells.to_pylist()]
-        for number, start, width in zip(page.numbers, page.starts, page.widths, strict=True):
-            if any(line := cells[start : start + width]):
-                sample.append((int(number), line))
+    for place, cells in _filled(lines):
+        check_columns(len(cells), MAX_TABLE_COLUMNS)
+        sample.append((place, cells))
         size += len(cells)
-        if len(sample) >= _SAMPLE_LINES or (sample and size > _SAMPLE_CELLS):
+        if len(sample) >= (_FEWEST_SAMPLE_LINES if size > _SAMPLE_CELLS else _SAMPLE_LINES):
             break
     return sample
 
@@ -83,36 +76,53 @@ def usual_width(sample: list[Line]) -> tuple[int, float]:
 
 
 def table_in_grid(
-    title: str, unit: str, grid: Grid, reading: Reading, known: Collection[str]
+    title: str,
+    unit: str,
+    sample: list[Line],
+    batches: Callable[[Layout], Iterator[Batch]],
+    reading: Reading,
+    known: Collection[str],
 ) -> Table:
     """`known` holds the column names that the header is expected to have, if any."""
-    sample = sample_of(grid)
     if not sample:
         raise InputError(f"{title} is empty.")
     width, _ = usual_width(sample)
     skipped = count_titles(sample, width, reading) if reading.skip_rows is None else 0
     (start, first), *rest = sample[skipped:]
+    where = f"{unit} {start} of {title}"
     body = [cells for _, cells in rest if len(cells) == width]
     header = as_header(first, width)
     has_header = reading.header
     if has_header is None:
-        has_header = is_header(header, body, reading, known, f"{unit} {start} of {title}")
-    if has_header and len(header) != width:
-        raise _ragged(f"{unit} {start} of {title}", len(first), width)
-    rows = body if has_header else [first, *body]
-    kept = _within_margins([header, *body])
-    table = Table(
+        has_header = is_header(header, body, reading, known, where)
+    if has_header:
+        if len(header) != width:
+            raise _ragged(where, len(first), width)
+        # A quoted name may take several lines.
+        start = rest[0][0] if rest else start + 1 + "".join(first).count("\n")
+    cells = [cell for row in (body if has_header else [first, *body]) for cell in row]
+    decimal = reading.decimal or decimal_mark(cells)
+    if decimal is None and reading.separator != ",":
+        _refuse_unclear_marks(title, cells, ",." if reading.separator == ";" else ",")
+    layout = Layout(title, unit, start, width, _within_margins([header, *body]))
+    return Table(
         title,
-        header[kept] if has_header else numbered(kept.stop - kept.start),
+        header[layout.used] if has_header else numbered(layout.used.stop - layout.used.start),
         has_header,
-        lambda: _batches(table, grid, start + has_header, width, kept),
+        lambda: _refusing_a_total(batches(layout), layout),
         unit,
-        decimal=reading.decimal or decimal_mark(chain.from_iterable(rows)),
+        decimal=decimal,
         notes=[f"Skipped {counted(skipped, unit)} above the table in {title}."] if skipped else [],
     )
-    if table.decimal is None and reading.separator != ",":
-        _refuse_unclear_marks(title, rows, ",." if reading.separator == ";" else ",")
-    return table
+
+
+def _filled(lines: Iterable[Line]) -> Iterator[Line]:
+    trimmed = ((place, list(map(str.strip, cells))) for place, cells in lines)
+    return ((place, cells) for place, cells in trimmed if any(cells))
+
+
+def _is_blank(column: pa.Array) -> pa.BooleanArray:
+    return pc.equal(pc.utf8_trim_whitespace(column), "")
 
 
 def _within_margins(rows: list[list[str]]) -> slice:
@@ -121,41 +131,29 @@ def _within_margins(rows: list[list[str]]) -> slice:
     return slice(min(used), max(used) + 1)
 
 
-def _refuse_unclear_marks(title: str, rows: list[list[str]], marks: str) -> None:
-    for cell in chain.from_iterable(rows):
-        if is_number(cell) and any(mark in cell for mark in marks):
+def _refuse_unclear_marks(title: str, cells: list[str], marks: str) -> None:
+    for cell in cells:
+        if any(mark in cell for mark in marks) and is_number(cell):
             raise InputError(
                 f"In {title}, the mark in {quoted(cell)} may be a decimal mark or may separate "
                 "thousands. Name the decimal mark with decimal='.' or decimal=','."
             )
 
 
-def _batches(table: Table, grid: Grid, start: int, width: int, kept: slice) -> Iterator[Batch]:
-    last_firsts: list[str] = []
-    for whole_page in grid(batch_rows(width)):
-        page = whole_page.where(whole_page.numbers >= start)
-        if not (length := len(page.numbers)):
-            continue
-        ragged = page.widths < kept.stop
-        if not ragged.any():
-            ragged = page.characters(kept.start, kept.stop) < page.characters(0, page.widths)
-        if ragged.any():
-            row = ragged.argmax()
-            raise _ragged(table.place(page.numbers[row]), page.widths[row], kept.stop)
-        cells = page.cells.take((page.starts + np.arange(kept.start, kept.stop)[:, None]).ravel())
-        columns = [cells.slice(low, length) for low in range(0, len(cells), length)]
-        last_firsts = (last_firsts + columns[0][-_SAMPLE_LINES:].to_pylist())[-_SAMPLE_LINES:]
-        places = page.numbers.tolist()
-        yield Batch(columns, places)
-    # Under a column of text, the word "Total" would pass for one more class.
-    if (
-        len(last_firsts) > 2
-        and _TOTAL.fullmatch(word := last_firsts.pop())
-        and word not in last_firsts
-    ):
+def _refusing_a_total(batches: Iterator[Batch], layout: Layout) -> Iterator[Batch]:
+    """Under a column of text, the word "Total" would pass for one more class."""
+    openings: list[str] = []
+    places: Sequence[int] = ()
+    for batch in batches:
+        if batch.places:
+            latest = batch.columns[0][-_SAMPLE_LINES:].to_pylist()
+            openings, places = [*openings, *map(str.strip, latest)][-_SAMPLE_LINES:], batch.places
+            yield batch
+    if len(openings) > 2 and _TOTAL.fullmatch(word := openings.pop()) and word not in openings:
         raise InputError(
-            f"The last row, {table.place(places[-1])}, starts with {quoted(word)} and seems to sum "
-            "up the others. Remove it or, if it is data, move it up."
+            f"The last row, {layout.unit} {places[-1]} of {layout.title}, starts with "
+            f"{quoted(word)} and seems to sum up the others. Remove it or, if it is data, move it "
+            "up."
         )
 
 

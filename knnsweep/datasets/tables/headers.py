@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Collection
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from knnsweep.datasets.options import Reading
-from knnsweep.datasets.tables.cells import is_number, is_word
+from knnsweep.datasets.tables.notation import is_number, is_word
 from knnsweep.datasets.tables.table import numbered
 from knnsweep.datasets.wording import quoted, some
 from knnsweep.errors import InputError
 
 Line = tuple[int, list[str]]
+"""A line's number, as the user would look it up, and its cells."""
 
 
 def count_titles(sample: list[Line], width: int, reading: Reading) -> int:
@@ -111,7 +112,8 @@ def _numbers_are_names(numbers: list[str], body: list[list[str]], has_name: bool
 
 
 def _is_numeric(column: tuple[str, ...], reading: Reading) -> bool:
-    return sum(map(is_number, column)) > sum(is_word(cell, reading.gaps) for cell in column)
+    others = list(filterfalse(is_number, column))
+    return len(column) - len(others) > sum(is_word(cell, reading.gaps) for cell in others)
 
 
 def _rises(numbers: list[str]) -> bool:

@@ -9,9 +9,9 @@ import numpy as np
 
 from knnsweep.datasets.parts import Part
 from knnsweep.datasets.tables.cells import Cells
-from knnsweep.datasets.tables.encoding import Feature, encoded_rows
-from knnsweep.datasets.tables.scanning import label_values, scan
-from knnsweep.datasets.tables.spellings import looks_like_classes, refuse_merged
+from knnsweep.datasets.tables.encoding import Feature, encoded_rows, is_text
+from knnsweep.datasets.tables.label_columns import as_categorical, column_labels
+from knnsweep.datasets.tables.scanning import scan
 from knnsweep.datasets.tables.table import Table, numbered
 from knnsweep.datasets.wording import counted, quoted, some
 from knnsweep.errors import InputError
@@ -27,24 +27,28 @@ class _Checker:
     unseen: int = 0
     example: str = ""
 
+    @property
+    def is_text(self) -> bool:
+        return is_text(self.feature)
+
     def add(self, cells: Cells, places: Sequence[int]) -> None:
         if "categories" in self.feature:
-            unseen = cells.codes(self.feature["categories"]) == Cells.OTHER
+            unseen = (cells.text.codes(self.feature["categories"]) < 0) & ~cells.text.gaps
             if unseen.any():
                 self.unseen += int(unseen.sum())
-                self.example = self.example or cells.shown(int(unseen.argmax()))
+                self.example = self.example or cells.text.at(int(unseen.argmax()))
             return
         if "boolean" in self.feature:
-            expected = "true or false"
-            wrong = np.isnan(cells.truths) & cells.text.is_valid().to_numpy(zero_copy_only=False)
+            expected, wrong = "true or false", np.isnan(cells.text.truths) & ~cells.text.gaps
         else:
-            expected, wrong = "finite numbers", cells.words | np.isinf(cells.numbers)
+            expected, wrong = "finite numbers", np.isinf(cells.numbers)
+            wrong[cells.word_rows] = True
         if wrong.any():
             row = int(wrong.argmax())
             raise InputError(
                 f"In the training data {self.table.call(self.position)} holds {expected}, but "
-                f"{self.table.place(places[row])} has {quoted(cells.shown(row))}. Correct it, or "
-                "set gaps= or decimal=."
+                f"{self.table.place(places[row])} has {quoted(cells.text.at(row))}. Correct it, "
+                "or set gaps= or decimal=."
             )
 
 
@@ -56,25 +60,20 @@ def plain_encoding(width: int) -> dict[str, Any]:
 
 
 def matched_part(
-    table: Table,
-    encoding: dict[str, Any],
-    *,
-    with_target: bool,
-    gaps: Sequence[str] | None = None,
-    progress: bool | None = None,
+    table: Table, encoding: dict[str, Any], *, with_target: bool, progress: bool | None
 ) -> Part:
-    gaps = encoding["gaps"] if gaps is None else gaps
-    features = encoding["features"]
+    if table.gaps is None:
+        table.gaps = encoding["gaps"]
     target = encoding["target"] if with_target else []
     if with_target and not target:
         raise InputError(f"Give the targets of {table.title} in a file, with test_target=.")
-    found = _locate(table, encoding, [*(feature["name"] for feature in features), *target])
-    checkers = [_Checker(table, found[feature["name"]], feature) for feature in features]
-    positions = [checker.position for checker in checkers]
+    found = _locate(table, encoding, [*(it["name"] for it in encoding["features"]), *target])
+    features = {found[feature["name"]]: feature for feature in encoding["features"]}
+    checkers = [_Checker(table, position, feature) for position, feature in features.items()]
     if target and not encoding["text_target"]:
         checkers += [_Checker(table, found[name], {"name": name}) for name in target]
-    length, kept = scan(table, checkers, [found[name] for name in target], gaps, progress)
-    rows = encoded_rows(table, positions, features, gaps, length, np.dtype(np.float64))
+    scanned = scan(table, checkers, [found[name] for name in target], progress)
+    rows = encoded_rows(table, scanned, features, np.dtype(np.float64))
     part = Part(rows, notes=list(table.notes))
     part.notes += [
         f"In {table.title}, {table.call(checker.position)} has {counted(checker.unseen, 'value')} "
@@ -83,10 +82,9 @@ def matched_part(
         if checker.unseen
     ]
     if target:
-        values = label_values(list(kept.values()), encoding["text_target"])
-        if looks_like_classes(values):
-            refuse_merged(table, found[target[0]], kept[found[target[0]]], values)
-        part.attach(table.title, values)
+        way_out = as_categorical(quoted(target[0]) if encoding["has_header"] else target[0])
+        labels = column_labels(table, scanned.labels, encoding["text_target"], way_out)
+        part.attach(table.title, labels)
     return part
 
 

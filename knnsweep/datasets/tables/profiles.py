@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 
 from knnsweep.datasets.limits import MAX_CATEGORIES
-from knnsweep.datasets.tables.cells import Cells, is_number
+from knnsweep.datasets.tables.cells import Cells
+from knnsweep.datasets.tables.notation import is_number
 from knnsweep.datasets.tables.table import Table
 from knnsweep.datasets.wording import quoted
 from knnsweep.errors import InputError
@@ -17,26 +19,27 @@ from knnsweep.errors import InputError
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d{2,4})([T ].*)?"
 )
-_DRESSED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' \u00a0]*\)? ?[-%$€£¥]?")
+_NUMBER_WITH_SIGN = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' \u00a0]*\)? ?[-%$€£¥]?")
 _NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?(\D{1,8})")
 _INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|idx|#|row[ _.]?(names?|num(ber)?|no|id)?)")
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z]I[Dd]")
 _SERIAL_NAME = re.compile(r"(?i:(.*[ _.-])?(no\.?|nr|number|code|key|serial))")
 _ENOUGH_ROWS = 10
 
+ROW_INDEX = "a row index"
+
 
 @dataclass
 class Profile:
     """Counts for one column.
 
-    `distinct` is not gathered for plain numbers, unless `wants_distinct`, and only until it passes
-    the limit on categories. `sampled` counts the values that it covers.
+    `distinct` is gathered only until it passes the limit on categories, and `sampled` counts the
+    values that it covers. It skips plain numbers that cannot be IDs, and `missed_numbers` says so.
     """
 
     table: Table
     position: int
     is_categorical: bool = False
-    wants_distinct: bool = False
     rows: int = 0
     numbers: int = 0
     words: int = 0
@@ -57,19 +60,22 @@ class Profile:
         self.is_categorical |= pa.types.is_dictionary(cells.values.type)
         self.is_float32 &= cells.values.type in (pa.float32(), pa.float16())
         self._add_numbers(cells.numbers, places)
-        if words := int(np.count_nonzero(cells.words)):
-            row = int(cells.words.argmax())
-            self.first_word = self.first_word or (places[row], cells.shown(row))
-            self.words += words
+        if len(cells.word_rows):
+            row = cells.word_rows[0]
+            self.first_word = self.first_word or (places[row], cells.text.at(row))
+            self.words += len(cells.word_rows)
         # Until a number turns up, "None" or "-" may yet prove to be a category.
-        if self.numbers and not (self.is_text or self.wants_distinct):
+        if self.numbers and not (self.is_text or (self.is_whole and self._is_id_if_unique)):
             self.missed_numbers = True
-            return
-        if len(self.distinct) <= MAX_CATEGORIES:
-            text = cells.text.drop_null()
-            self.blanks += cells.text.null_count
-            self.distinct.update(text.unique().to_pylist())
-            self.sampled += len(text)
+        elif len(self.distinct) <= MAX_CATEGORIES:
+            blanks = int(np.count_nonzero(cells.text.gaps))
+            self.blanks += blanks
+            self.sampled += len(places) - blanks
+            self.distinct.update(cells.text.spellings.drop_null().to_pylist())
+
+    @cached_property
+    def _is_id_if_unique(self) -> bool:
+        return self.position == 0 or bool(_SERIAL_NAME.fullmatch(self.table.names[self.position]))
 
     def _add_numbers(self, numbers: np.ndarray, places: Sequence[int]) -> None:
         finite = np.isfinite(numbers)
@@ -80,8 +86,9 @@ class Profile:
         self.numbers += len(numbers)
         self.is_whole = self.is_whole and bool((numbers == np.rint(numbers)).all())
         if self.is_whole and len(numbers):
-            self.low, self.high = min(self.low, numbers.min()), max(self.high, numbers.max())
-            self.total += numbers.sum() if max(-self.low, self.high) < 2**63 else 0
+            self.low = min(self.low, float(numbers.min()))
+            self.high = max(self.high, float(numbers.max()))
+            self.total += numbers.sum(dtype=np.float64) if max(-self.low, self.high) < 2**63 else 0
 
     @property
     def is_text(self) -> bool:
@@ -103,16 +110,16 @@ class Profile:
         if not (self.numbers or self.words or self.is_categorical):
             return "empty"
         if name in self.table.index or self._counts_rows:
-            return "a row index"
+            return ROW_INDEX
         if can_identify and self.position == 0 and _INDEX_NAME.fullmatch(name):
-            return "a row index"
+            return ROW_INDEX
         if can_identify and (
             _ID_NAME.fullmatch(name) or (is_unique and _SERIAL_NAME.fullmatch(name))
         ):
             return "an ID"
         if self.words > self.numbers and self._share(_DATE) > 0.9:
             return "dates"
-        if self.words > self.numbers and is_unique and not self._holds_dressed_numbers:
+        if self.words > self.numbers and is_unique and not self._holds_quantities:
             return "an ID or free text"
         return "an ID" if self.may_be_id and not self.table.has_header else None
 
@@ -149,15 +156,27 @@ class Profile:
             return
         numbers = sum(map(is_number, self.distinct))
         mostly_numbers = self.numbers >= self.words or numbers > max(10, len(self.distinct) / 2)
-        if mostly_numbers or self.missed_numbers or self._holds_dressed_numbers:
-            raise stray_word(table, self.position, *self.first_word)
+        if mostly_numbers or self.missed_numbers or self._holds_quantities:
+            raise self._stray_word(*self.first_word)
+
+    def _stray_word(self, place: int, word: str) -> InputError:
+        column = self.table.spell(self.position)
+        if is_number(word):
+            way_out = "Name the decimal mark with decimal='.' or decimal=','"
+        else:
+            way_out = f"Correct it, or read it as a gap with gaps={quoted(word)}"
+        return InputError(
+            f"Column {column} holds numbers, but {self.table.place(place)} has {quoted(word)}. "
+            f"{way_out}. If the column holds categories, say categorical={column}; to leave it "
+            f"out, ignore={column}."
+        )
 
     @property
-    def _holds_dressed_numbers(self) -> bool:
+    def _holds_quantities(self) -> bool:
         """Such as 12%, $5 or 3.5 kg, which would lose their order as categories."""
         matches = [_NUMBER_WITH_UNIT.fullmatch(word) for word in self.distinct]
         one_unit = len(matches) > 10 and all(matches) and len({it[1] for it in matches if it}) == 1
-        return one_unit or (self._share(_DRESSED_NUMBER) > 0.9 and self._share(_DATE) < 0.9)
+        return one_unit or (self._share(_NUMBER_WITH_SIGN) > 0.9 and self._share(_DATE) < 0.9)
 
     def _share(self, pattern: re.Pattern[str]) -> float:
         matches = sum(bool(pattern.fullmatch(word)) for word in self.distinct)
@@ -181,21 +200,3 @@ class Profile:
                 f"ignore={column}, or merge its rare categories."
             )
         return sorted(self.distinct)
-
-
-def needs_distinct(table: Table, position: int) -> bool:
-    """Whether telling an ID from a feature takes this column's distinct values."""
-    return position == 0 or bool(_SERIAL_NAME.fullmatch(table.names[position]))
-
-
-def stray_word(table: Table, position: int, place: int, word: str) -> InputError:
-    column = table.spell(position)
-    if is_number(word):
-        way_out = "Name the decimal mark with decimal='.' or decimal=','"
-    else:
-        way_out = f"Correct it, or read it as a gap with gaps={quoted(word)}"
-    return InputError(
-        f"Column {column} holds numbers, but {table.place(place)} has {quoted(word)}. {way_out}. "
-        f"If the column holds categories, say categorical={column}; to leave it out, "
-        f"ignore={column}."
-    )

@@ -1,10 +1,8 @@
 """Which columns are the target, the groups and the candidates for features."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from knnsweep.datasets.options import Choice, listed
-from knnsweep.datasets.tables.cells import Cells
 from knnsweep.datasets.tables.table import Table
 from knnsweep.errors import InputError
 
@@ -24,20 +22,17 @@ class Roles:
     insisted: set[int]
 
 
-def names_columns(value: Any) -> bool:
-    """Whether a target or groups argument names columns. If not, it is the values."""
-    return isinstance(value, str | int | list)
-
-
 def assign_roles(table: Table, choice: Choice) -> Roles:
     def positions(option: str) -> list[int]:
-        value = getattr(choice, option)
-        if option in ("target", "groups") and not names_columns(value):
-            return []
-        return list(dict.fromkeys(table.position(column, option) for column in listed(value)))
+        columns = listed(getattr(choice, option))
+        return list(dict.fromkeys(table.position(column, option) for column in columns))
 
-    groups, features, ignore = positions("groups"), positions("features"), positions("ignore")
-    target = [_evident_target(table)] if choice.target is None else positions("target")
+    def label_positions(option: str) -> list[int]:
+        """Empty if the option holds the values themselves."""
+        return positions(option) if isinstance(getattr(choice, option), str | int | list) else []
+
+    groups, features, ignore = label_positions("groups"), positions("features"), positions("ignore")
+    target = [_evident_target(table)] if choice.target is None else label_positions("target")
     for option, others in (("features", features), ("groups", groups)):
         if shared := set(target) & set(others):
             raise InputError(
@@ -70,6 +65,7 @@ def _evident_target(table: Table) -> int:
 
 
 def _text_columns(table: Table) -> list[int]:
-    batch = next(table.batches(), None)
-    columns = [Cells(column, table.decimal, None) for column in batch.columns] if batch else []
-    return [position for position, cells in enumerate(columns) if cells.words.mean() > 0.5]
+    if (batch := next(table.batches(), None)) is None:
+        return []
+    words = (len(table.cells(batch, position).word_rows) for position in range(len(table.names)))
+    return [position for position, count in enumerate(words) if 2 * count > len(batch.places)]

@@ -3,14 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from numbers import Integral
 
 import pyarrow as pa
 
-from knnsweep.datasets.limits import MAX_TABLE_COLUMNS, check_columns
+from knnsweep.datasets.limits import MAX_TABLE_COLUMNS, PARSED_BYTES, check_columns
 from knnsweep.datasets.options import Column
-from knnsweep.datasets.tables.cells import tidy
+from knnsweep.datasets.tables.cells import Cells
+from knnsweep.datasets.tables.notation import tidy
 from knnsweep.datasets.wording import quoted, some
 from knnsweep.errors import InputError, did_you_mean
 
@@ -35,8 +37,10 @@ class Table:
         For messages: "line 7 of train.csv" has the unit "line".
     names
         Unique. Without a header they are the positions.
-    decimal
-        The decimal mark of numbers written as text, where the table shows it.
+    decimal, gaps
+        The decimal mark of numbers written as text, where the table shows it, and `load`'s `gaps`.
+    parsed_bytes
+        How much the first pass may keep, to spare a second.
     usual_target, index
         The position of the target and the names of index columns, where the format says.
     """
@@ -47,6 +51,8 @@ class Table:
     batches: Callable[[], Iterator[Batch]]
     unit: str = "row"
     decimal: str | None = None
+    gaps: Sequence[str] | None = None
+    parsed_bytes: int = PARSED_BYTES
     usual_target: int | None = None
     index: Sequence[str] = ()
     notes: Sequence[str] = ()
@@ -62,6 +68,27 @@ class Table:
                 unique = f"{base}.{seen[base]}"
             self.positions[unique] = position
         self.names = list(self.positions)
+
+    def read_ahead(self) -> Iterator[Batch]:
+        """The batches. A thread reads the next while the caller parses this one."""
+        batches, reader = self.batches(), ThreadPoolExecutor(1)
+        try:
+            coming = reader.submit(next, batches, None)
+            while (batch := coming.result()) is not None:
+                coming = reader.submit(next, batches, None)
+                yield batch
+        finally:
+            reader.shutdown(wait=False)
+
+    def cells(self, batch: Batch, position: int) -> Cells:
+        column = batch.columns[position]
+        try:
+            return Cells(column, self.decimal, self.gaps)
+        except pa.ArrowException:
+            raise InputError(
+                f"In {self.title}, {self.call(position)} holds {column.type}, "
+                "which is neither numbers nor text. Leave it out with ignore=."
+            ) from None
 
     def find(self, name: str) -> int | None:
         """The position of the column with this name, in another letter case if need be."""
@@ -104,8 +131,9 @@ class Table:
 
 
 def batch_rows(width: int) -> int:
-    # Each column of a batch has a fixed cost, so very wide tables take larger batches.
-    return max(32, _BATCH_CELLS // max(1, width))
+    # Each column of a batch has a fixed cost, so wide tables take larger batches.
+    usual = _BATCH_CELLS // max(1, width)
+    return max(32, usual, min(2048, 4 * usual))
 
 
 def numbered(width: int) -> list[str]:

@@ -77,15 +77,18 @@ def parquet_table(address: str) -> Table:
     with open_bytes(address) as file:
         parquet = _parquet(file)
         schema = parquet.schema_arrow
-        first = next(parquet.iter_batches(batch_size=1), None)
-    if first is None:
-        raise InputError(f"{file_name(address)} has no rows.")
+        if not parquet.metadata.num_rows:
+            raise InputError(f"{file_name(address)} has no rows.")
+        nested = [column.name for column in schema if pa.types.is_nested(column.type)]
+        first = next(parquet.iter_batches(batch_size=1, columns=nested))
     # pandas stores its index last. Put it first, so that position -1 is the last real column.
     stored_index = (schema.pandas_metadata or {}).get("index_columns", [])
     index = [name for name in stored_index if isinstance(name, str)]
     order = [name for name in index if not name.startswith("__index_level_")]
     order += [name for name in schema.names if name not in index]
-    lengths = {name: _list_length(first[name]) for name in order}
+    lengths = dict.fromkeys(order) | {
+        name: _list_length(first[name]) for name in nested if name in order
+    }
     names = [it for name, length in lengths.items() for it in _spread_names(name, length)]
 
     def batches() -> Iterator[Batch]:

@@ -9,8 +9,9 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 from knnsweep.datasets.addresses import file_name
 from knnsweep.datasets.files import open_bytes
 from knnsweep.datasets.options import Reading
-from knnsweep.datasets.tables.grids import Page, table_in_grid
-from knnsweep.datasets.tables.table import Table
+from knnsweep.datasets.tables.grids import Layout, sample_of, table_in_grid
+from knnsweep.datasets.tables.headers import Line
+from knnsweep.datasets.tables.table import Batch, Table, batch_rows
 from knnsweep.datasets.wording import quoted, some
 from knnsweep.errors import InputError
 
@@ -23,14 +24,19 @@ def workbook_table(address: str, reading: Reading, known: Collection[str]) -> Ta
     # A number cell has no decimal mark of its own. It takes the one that text cells are read with.
     if any(isinstance(cell, float) and not cell.is_integer() for row in rows for cell in row):
         reading = replace(reading, decimal=reading.decimal or ".")
+    decimal = reading.decimal or "."
 
-    def pages(length: int) -> Iterator[Page]:
-        decimal = reading.decimal or "."
-        for start in range(reading.skip_rows or 0, len(rows), length):
-            lines = [[_as_text(it, decimal) for it in row] for row in rows[start : start + length]]
-            yield Page.of(range(start + 1, start + 1 + len(lines)), lines)
+    def lines(start: int, stop: int) -> Iterator[Line]:
+        for index in range(start, min(stop, len(rows))):
+            yield index + 1, [_as_text(cell, decimal) for cell in rows[index]]
 
-    return table_in_grid(title, "row", pages, reading, known)
+    def batches(layout: Layout) -> Iterator[Batch]:
+        step = batch_rows(layout.width)
+        for start in range(layout.start - 1, len(rows), step):
+            yield layout.batch(lines(start, start + step))
+
+    sample = sample_of(lines(reading.skip_rows or 0, len(rows)))
+    return table_in_grid(title, "row", sample, batches, reading, known)
 
 
 def _sheet(book: CalamineWorkbook, wanted: str | int | None, title: str) -> CalamineSheet:
