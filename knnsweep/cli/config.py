@@ -1,6 +1,7 @@
 """Settings from a TOML file."""
 
 import tomllib
+from pathlib import Path
 from typing import Any
 
 from knnsweep.cli.flags import SWEEP_FLAGS, Flag, Settings
@@ -14,8 +15,9 @@ _MAY_BE_NUMBERS = ("groups", "sheet", "memory_limit")
 def read_config(path: str) -> Settings:
     """The settings in a file. A string is read as it would be on the command line."""
     try:
-        with open(path, "rb") as file:
-            table = tomllib.load(file)
+        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     settings = {}

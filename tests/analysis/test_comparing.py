@@ -139,3 +139,10 @@ def test_a_score_that_leaves_nothing_to_pair_is_explained():
         ks.compare(sweep(inner_cv=3), ONE, MANY, score="inner_accuracy", **ARRAYS)
     with pytest.raises(ks.InputError, match="needs n_train and n_test"):
         ks.compare(sweep(cv=3)[["accuracy"]], ONE, MANY)
+
+
+def test_a_row_counts_once_if_any_repeat_sampled_it():
+    result = sweep(repeats=2, test_size=30, keep="predictions")
+    n_scored = int(result.predictions.sel(ONE).notnull().any("repeat").sum())
+    assert 30 < n_scored <= 60
+    assert f"on {n_scored} rows" in ks.compare(result, ONE, MANY).test

@@ -55,6 +55,12 @@ def test_a_file_gives_what_the_flags_do_and_flags_win(tmp_path):
     assert settings(f"run --config {config} --seed 2") == expected
 
 
+def test_a_file_that_windows_saved_is_read(tmp_path):
+    config = tmp_path / "sweep.toml"
+    config.write_text('data = "digits"\nk = 3\n', encoding="utf-8-sig", newline="\r\n")
+    assert settings(f"run --config {config}") == {"data": "digits", "k": 3}
+
+
 def test_every_axis_and_option_is_a_flag_in_the_help(knnsweep, capsys):
     with pytest.raises(SystemExit):
         knnsweep("run --help")
@@ -95,8 +101,7 @@ def test_help_imports_nothing_heavy():
 )
 def test_a_mistake_is_one_line(knnsweep, line, message):
     outcome = knnsweep(line)
-    assert outcome.status != 0
-    assert not outcome.out
+    assert (outcome.status, outcome.out) == (2, "")
     (said,) = outcome.err.splitlines()
     assert message in said
 
