@@ -1,7 +1,6 @@
 """Drawing the folds of an evaluation."""
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,9 @@ import numpy as np
 
 from knnsweep.axes.options import Options
 from knnsweep.errors import InputError
+from knnsweep.method.partitions import fold_sizes, grouped_folds, plain_folds, stratified_folds
 from knnsweep.method.splits import Holdout
+from knnsweep.method.splitters import checked_pairs
 
 Taggings = dict[Any, np.ndarray]
 MOST_FOLD_BYTES = 2**32
@@ -48,9 +49,10 @@ def draw_folds(options: Options, data: Labelled) -> tuple[list[Holdout], Tagging
         inner: list[tuple[Holdout, np.ndarray]] = []
         if options.inner_cv and options.cv is None:
             inner += _inner(options, data, repeat, 0, np.arange(len(data.targets)))
-        for holdout, tags in outer if options.inner_cv else []:
-            pool = np.flatnonzero((tags >= 0) & (tags != holdout.fold))
-            inner += _inner(options, data, repeat, holdout.fold, pool)
+        elif options.inner_cv:
+            for holdout, tags in outer:
+                pool = np.flatnonzero((tags >= 0) & (tags != holdout.fold))
+                inner += _inner(options, data, repeat, holdout.fold, pool)
         for holdout, tags in outer + inner:
             holdouts.append(holdout)
             taggings.setdefault(holdout.tagging, tags)
@@ -96,59 +98,43 @@ def _inner(
 def _fold_numbers(
     name: str, count: int, options: Options, data: Labelled, repeat: int
 ) -> np.ndarray:
-    from sklearn import model_selection
+    """Each row's fold. ``name`` is the option that asks for ``count`` of them."""
+    _check_count(name, count, data)
+    seed = options.seed + repeat if options.shuffle else None
+    if data.groups is None and data.stratified:
+        return stratified_folds(data.targets, count, seed)
+    if data.groups is None:
+        return plain_folds(len(data.targets), count, seed)
+    folds = grouped_folds(data.targets, data.groups, data.stratified, count, seed)
+    if not np.bincount(folds, minlength=count).all():
+        raise InputError(f"{name}={count} leaves a fold without a group. Use fewer folds.")
+    return folds
 
-    n_rows = len(data.targets)
+
+def _check_count(name: str, count: int, data: Labelled) -> None:
+    limits = {"training rows": len(data.targets)}
     if data.groups is not None:
-        most, limit = int(np.count_nonzero(np.bincount(data.groups))), "groups"
-    else:
-        most, limit = n_rows, "training rows"
-    if data.stratified and np.bincount(data.targets).max() < most:
-        most, limit = np.bincount(data.targets).max(), "rows in the largest class"
+        limits = {"groups": int(np.count_nonzero(np.bincount(data.groups)))}
+    if data.stratified:
+        limits["rows in the largest class"] = np.bincount(data.targets).max()
+    limit, most = min(limits.items(), key=lambda item: item[1])
     if count > most:
         raise InputError(
             f"{name}={count} is more folds than there are {limit} ({most}). Use fewer, or cv='loo'."
         )
-    kind = {
-        (True, False): model_selection.StratifiedKFold,
-        (True, True): model_selection.StratifiedGroupKFold,
-        (False, False): model_selection.KFold,
-        (False, True): model_selection.GroupKFold,
-    }[data.stratified, data.groups is not None]
-    seed = options.seed + repeat if options.shuffle else None
-    splitter = kind(count, shuffle=options.shuffle, random_state=seed)
-    tags = np.empty(n_rows, np.int32)
-    for fold, (_, held_out) in enumerate(_split(splitter, data)):
-        if len(held_out) == 0:
-            raise InputError(f"{name}={count} leaves a fold without a group. Use fewer folds.")
-        tags[held_out] = fold
-    return tags
-
-
-def _split(splitter: Any, data: Labelled) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    with warnings.catch_warnings():
-        # A rare class is simply absent from some folds, which every score allows for.
-        warnings.filterwarnings("ignore", "The least populated class")
-        warnings.filterwarnings("ignore", "The number of unique classes is greater")
-        warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        try:
-            yield from splitter.split(np.empty((len(data.targets), 0)), data.targets, data.groups)
-        except ValueError as error:
-            raise InputError(f"cv={splitter!r} cannot split this data: {error}") from None
 
 
 def _custom(cv: Any, data: Labelled, repeat: int) -> Iterator[tuple[Holdout, np.ndarray]]:
     """One shared tagging where the folds partition the rows, else one for each."""
     n_rows = len(data.targets)
-    pairs: Iterable[Any] = _split(cv, data) if hasattr(cv, "split") else cv
     folds, shared = [], np.full(n_rows, -1, np.int32)
-    for fold, pair in enumerate(pairs):
+    for fold, (train, held_out) in enumerate(checked_pairs(cv, data.targets, data.groups)):
         _check_room(fold, n_rows)
-        train, held_out = _checked_pair(pair, fold, data)
         tags = np.full(n_rows, -1, np.int32)
         tags[train], tags[held_out] = fold + 1, fold
         shared[held_out] = fold
-        folds.append((Holdout("fold", repeat, fold, 0, len(held_out), len(train), True), tags))
+        holdout = Holdout("fold", repeat, fold, 0, len(held_out), len(train), alone=True)
+        folds.append((holdout, tags))
     if not folds:
         raise InputError(f"cv={cv!r} gives no folds.")
     partition = (
@@ -160,30 +146,11 @@ def _custom(cv: Any, data: Labelled, repeat: int) -> Iterator[tuple[Holdout, np.
         yield (holdout._replace(alone=False), shared) if partition else (holdout, tags)
 
 
-def _checked_pair(pair: Any, fold: int, data: Labelled) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        rows = np.arange(len(data.targets))
-        train, held_out = (rows[np.asarray(side)] if len(side) else rows[:0] for side in pair)
-    except (TypeError, ValueError, IndexError) as error:
-        raise InputError(f"Fold {fold} of cv is not a pair of row numbers: {error}.") from None
-    if len(train) == 0 or len(held_out) == 0:
-        raise InputError(f"Fold {fold} of cv has no training rows or no held-out rows.")
-    if np.bincount(np.concatenate([train, held_out])).max() > 1:
-        raise InputError(f"Fold {fold} of cv names a row twice. A row may be on one side, once.")
-    if data.groups is not None and np.isin(data.groups[held_out], data.groups[train]).any():
-        raise InputError(
-            f"Fold {fold} of cv has a group on both sides. Use a splitter that keeps groups "
-            "whole, such as GroupKFold, or a number of folds."
-        )
-    return train, held_out
-
-
 def even_folds(options: Options, n_rows: int) -> list[Holdout]:
     """The holdouts that ``draw_folds`` gives without groups, from their sizes alone."""
 
     def sizes(total: int, count: int | None) -> list[tuple[int, int]]:
-        held_out = [total // count + (fold < total % count) for fold in range(count or 0) if count]
-        return [(size, total - size) for size in held_out]
+        return [(size, total - size) for size in fold_sizes(total, count)] if count else []
 
     holdouts, outer = [], sizes(n_rows, options.cv)
     for repeat in range(options.repeats):
