@@ -14,7 +14,8 @@ from knnsweep.analysis.printable import printable
 from knnsweep.analysis.settings import recorded_options
 from knnsweep.axes.scores import SCORES
 from knnsweep.errors import InputError
-from knnsweep.results.standings import DRAWS, Standings, average, spell
+from knnsweep.results.standings import DRAWS, Standings, average
+from knnsweep.results.wording import spell
 
 
 @dataclass(frozen=True, repr=False)

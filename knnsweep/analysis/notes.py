@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from knnsweep.results.standings import DRAWS, Standings, spell, with_error
+from knnsweep.results.standings import DRAWS, Standings
+from knnsweep.results.wording import spell, with_error
 
 
 def importance(standings: Standings) -> dict[str, float]:

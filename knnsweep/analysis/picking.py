@@ -8,7 +8,8 @@ import xarray as xr
 from knnsweep.axes.table import AXES
 from knnsweep.datasets.wording import some
 from knnsweep.errors import InputError, did_you_mean
-from knnsweep.results.standings import Standings, spell, word
+from knnsweep.results.standings import Standings
+from knnsweep.results.wording import spell, word
 
 
 class Picked(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from knnsweep.analysis.printable import printable
-from knnsweep.results.standings import word
+from knnsweep.results.wording import word
 
 _WIDTH = 100
 _DIGITS = 4

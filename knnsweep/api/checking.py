@@ -18,7 +18,7 @@ MOST_BALLOTS = 100_000
 
 def cells_of(grid: Grid, problem: Problem) -> Cells:
     """The cells of a sweep, with the default ks if none were given."""
-    from knnsweep.results.ledger import result_bytes
+    from knnsweep.results.memory import result_bytes
 
     _check_counts(grid, problem)
     if "k" in grid.given:

@@ -29,14 +29,15 @@ from knnsweep.errors import InputError, SweepWarning
 from knnsweep.method.endings import Scoring
 from knnsweep.method.totals import Totals
 from knnsweep.method.training import Questions, Training
-from knnsweep.method.votes.tally import Voting
+from knnsweep.method.votes.voting import Voting
 from knnsweep.planning.cells import Cells
 from knnsweep.planning.costs import Demand
 from knnsweep.planning.jobs import Job, cut_jobs
 from knnsweep.planning.plans import Plan, describe_plan, headline_of
 from knnsweep.planning.sharing import Sharing
 from knnsweep.planning.storage import Storage, label_bytes
-from knnsweep.results.ledger import Ledger, result_bytes
+from knnsweep.results.ledger import Ledger
+from knnsweep.results.memory import result_bytes
 from knnsweep.results.provenance import Provenance
 
 _SET_NAMES = {"train": "training rows", "test": "test rows"}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -10,14 +10,20 @@ from typing import Any
 from knnsweep.axes.metrics import metric_named
 from knnsweep.axes.options import OPTIONS
 from knnsweep.axes.table import AXES, Axis
-from knnsweep.axes.values import Value
+from knnsweep.axes.values import Value, is_every_row
 from knnsweep.errors import InputError, did_you_mean
 
 MOST_AXIS_VALUES = 1_000_000
 
 # What scikit-learn calls the same things.
-_OTHER_NAMES = {"n_neighbors": "k", "n_components": "pca", "scoring": "scores"}
-_OTHER_NAMES |= {"random_state": "seed", "algorithm": "search", "n_jobs": "client"}
+_OTHER_NAMES = {
+    "n_neighbors": "k",
+    "n_components": "pca",
+    "scoring": "scores",
+    "random_state": "seed",
+    "algorithm": "search",
+    "n_jobs": "client",
+}
 
 
 class Settings(dict[str, Any]):
@@ -57,7 +63,7 @@ def read_grid(arguments: Mapping[str, Any]) -> Grid:
         else:
             given[name] = (AXES[name].read(argument),)
     grid = Grid(given, tuple(dims))
-    if "per_class" in given and repr(grid.values("train_size")) != "(1.0,)":
+    if "per_class" in given and not all(map(is_every_row, grid.values("train_size"))):
         raise InputError("per_class takes the place of train_size. Give one or the other.")
     return grid
 
@@ -87,13 +93,10 @@ def _is_sequence(argument: Any) -> bool:
 def _read_sequence(axis: Axis, argument: Any) -> tuple[Value, ...]:
     if isinstance(argument, set | frozenset):
         raise InputError(f"{axis.name} needs its values in an order. Give a list.")
-    if not isinstance(argument, Sized):
-        argument = list(islice(argument, MOST_AXIS_VALUES + 1))
-    if len(argument[: MOST_AXIS_VALUES + 1] if isinstance(argument, range) else argument) > (
-        MOST_AXIS_VALUES
-    ):
+    given = list(islice(argument, MOST_AXIS_VALUES + 1))
+    if len(given) > MOST_AXIS_VALUES:
         raise InputError(f"{axis.name} has over {MOST_AXIS_VALUES:,} values. Use a coarser step.")
-    values = tuple(axis.read(value) for value in argument)
+    values = tuple(map(axis.read, given))
     if not values:
         raise InputError(f"{axis.name} has no values. Give at least one.")
     if axis.name == "train_size" and len({type(value) for value in values}) > 1:
@@ -101,7 +104,7 @@ def _read_sequence(axis: Axis, argument: Any) -> tuple[Value, ...]:
             "train_size mixes row counts (ints) and fractions (floats). Use one kind; "
             "all the rows are 1.0, or their count."
         )
-    value, times = Counter(values).most_common(1)[0]
-    if times > 1:
+    if len(set(values)) < len(values):
+        value, times = Counter(values).most_common(1)[0]
         raise InputError(f"{axis.name}={axis.show(value)} is given {times} times. Give it once.")
     return values

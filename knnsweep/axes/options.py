@@ -40,7 +40,7 @@ def _image_shape(value: Any) -> tuple[int, ...]:
 
 
 def _option(
-    default: Any, reader: Reader, help: str, several: bool = False, fits: bool = False
+    default: Any, reader: Reader, help: str, *, several: bool = False, fits: bool = False
 ) -> Any:
     """``fits`` marks an option that shapes the fitted cell, and not only how it is scored."""
     metadata = {"reader": reader, "help": help, "several": several, "fits": fits}
@@ -76,7 +76,10 @@ class Options:
     task: str | None = _option(None, one_of(TASKS), "classification or regression")
     scores: tuple[str, ...] = _option((), _several(SCORES), ", ".join(SCORES), several=True)
     keep: tuple[str, ...] = _option(
-        (), _several(("confusion", "predictions")), "also keep: confusion, predictions", True
+        (),
+        _several(("confusion", "predictions")),
+        "also keep: confusion, predictions",
+        several=True,
     )
     image_shape: tuple[int, int] | None = _option(
         None, _image_shape, "height,width of the image in each row", several=True, fits=True

@@ -19,9 +19,10 @@ class Rejected(Exception):
 
 def read(name: str, reader: Reader, value: Any) -> Any:
     """The stored form of ``value``, which may be a numpy scalar or a 0-d array."""
-    if getattr(value, "ndim", None) == 0:
+    ndim = getattr(value, "ndim", None)
+    if ndim == 0:
         value = value.item()
-    elif isinstance(getattr(value, "ndim", None), int) and hasattr(value, "tolist"):
+    elif isinstance(ndim, int) and hasattr(value, "tolist"):
         value = value.tolist()  # An array would answer a reader's `==` with an array.
     try:
         return reader(value)
@@ -45,11 +46,13 @@ def whole(least: int = 1, most: int = 2**31 - 1) -> Reader:
 def count_or(word: str) -> Reader:
     """A count from 1, or no limit, which may be spelt as ``word``, None or inf."""
 
+    count = whole()
+
     def reader(value: Any) -> int | float:
         if value is None or value in (word, "inf", NO_LIMIT):
             return NO_LIMIT
         try:
-            return whole()(value)
+            return count(value)
         except Rejected:
             raise Rejected(f"a whole number of at least 1, or {word!r}.") from None
 
@@ -84,6 +87,11 @@ def size(value: Any) -> int | float:
     if _is_number(value) and 0 < value <= 1:
         return float(value)
     raise Rejected("a row count (an int of at least 1) or a fraction (a float above 0, up to 1).")
+
+
+def is_every_row(size: Value) -> bool:
+    """The fraction 1.0, which equals the count 1 and means something else."""
+    return isinstance(size, float) and size == 1
 
 
 def flag(value: Any) -> bool:

@@ -12,7 +12,8 @@ from knnsweep.cli.printing import say
 from knnsweep.datasets.data import Data
 from knnsweep.datasets.loading import load_unlabelled
 from knnsweep.errors import InputError
-from knnsweep.results.standings import Standings, spell
+from knnsweep.results.standings import Standings
+from knnsweep.results.wording import spell
 
 
 def predictions_as_csv(settings: Settings) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 import xarray as xr
 
 from knnsweep.drawing.scales import scale_of, thinned
-from knnsweep.results.standings import Standings, with_error, word
+from knnsweep.results.standings import Standings
+from knnsweep.results.wording import with_error, word
 
 _MOST_CELLS, _MOST_CURVES, _MOST_POINTS = 10, 6, 300
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from knnsweep.axes.table import AXES
-from knnsweep.results.standings import word
+from knnsweep.results.wording import word
 
 _MOST_TICKS = 12
 _LABELS = {

@@ -7,9 +7,9 @@ import numpy as np
 from knnsweep.planning.cells import Cells
 from knnsweep.results.coverage import EVERYTHING, count_rows
 from knnsweep.results.folder import Folder
+from knnsweep.results.grid_totals import UNASKED, GridTotals, Predicted
 from knnsweep.results.ledger import Ledger
 from knnsweep.results.parts import Lookup, Match, Part, read_parts
-from knnsweep.results.tally import UNASKED, Predicted, Tally
 
 # The same for every ballot and k of a search, whichever of them a part has.
 _PER_SEARCH = ("n_test", "seconds")
@@ -22,6 +22,14 @@ class Saved(NamedTuple):
     searches: frozenset[int]
 
 
+class _Progress(NamedTuple):
+    """The entry of a part that has counted the most rows of an unfinished search."""
+
+    rows: int
+    part: Part
+    entry: int
+
+
 class Gathered:
     """Finished cells are taken from any part, one statistic at a time.
 
@@ -31,15 +39,15 @@ class Gathered:
 
     def __init__(self, folder: Folder, identity: str, cells: Cells) -> None:
         self.cells, self._grid = cells, Lookup(cells)
-        self.tally = Tally(len(cells.recipes) * len(cells.holdouts))
-        shape = (self.tally.n_searches, *cells.shape[2:])
+        self.totals = GridTotals(len(cells.recipes) * len(cells.holdouts))
+        shape = (self.totals.n_searches, *cells.shape[2:])
         self.known = {name: np.zeros(shape, dtype=bool) for name in self._grid.statistics}
         self.damaged: list[str] = []
         self.alike: list[Saved] = []
         """The parts that a resumed ledger holds all of."""
         self.narrower: list[str] = []
         """The parts that it holds all of once it is finished."""
-        self._under_way: dict[int, tuple[int, Part, int]] = {}
+        self._under_way: dict[int, _Progress] = {}
         for part in read_parts(folder, identity, self._grid, self.damaged):
             self._take(part)
 
@@ -50,20 +58,22 @@ class Gathered:
 
     def resume(self, ledger: Ledger) -> None:
         """Hand everything to a fresh ledger, so that it misses only what the store lacks."""
-        tally, done = self.tally, self.done
+        totals, done = self.totals, self.done
         possible = self.cells.possible.reshape(done.shape)
         finished = (done | ~possible).all(axis=(1, 2)) & done.any(axis=(1, 2))
-        finished[list(tally.failures)] = True
+        finished[list(totals.failures)] = True
         for search in np.flatnonzero(finished).tolist():
             ledger.covered[search] = EVERYTHING
-        for values in tally.sums.values():
+        for values in totals.sums.values():
             values[~finished] = 0
-        tally.predictions = {s: pieces for s, pieces in tally.predictions.items() if finished[s]}
+        totals.predictions = {
+            search: pieces for search, pieces in totals.predictions.items() if finished[search]
+        }
         for search, (_, part, entry) in self._under_way.items():
             if not finished[search]:
                 self._copy(part, np.array([entry]), np.array([search]))
                 ledger.covered[search] = part.covered[entry]
-        ledger.tally = tally
+        ledger.totals = totals
 
     def _take(self, part: Part) -> None:
         entries, searches = part.searches.stored, part.searches.asked
@@ -72,16 +82,16 @@ class Gathered:
         elif part.within_grid:
             self.narrower.append(part.key)
         for key, values in part.spectra.items():
-            self.tally.keep_spectrum(key, values)
+            self.totals.keep_spectrum(key, values)
 
         finished = np.zeros(len(entries), dtype=bool)
         for place, (entry, search) in enumerate(np.c_[entries, searches].tolist()):
             if (reason := part.failures[entry]) is not None:
-                self.tally.failures[search] = reason
+                self.totals.failures[search] = reason
             elif part.covered[entry] == EVERYTHING:
                 finished[place] = True
             elif part.fills_grid:
-                self._consider(part, entry, search)
+                self._note_progress(part, entry, search)
 
         if finished.any() and len(part.ballots.asked) and len(part.ks.asked):
             self._copy(part, entries[finished], searches[finished])
@@ -89,11 +99,12 @@ class Gathered:
             for name in part.statistics & self._grid.statistics:
                 self.known[name][where] = True
 
-    def _consider(self, part: Part, entry: int, search: int) -> None:
+    def _note_progress(self, part: Part, entry: int, search: int) -> None:
         holdout = self.cells.holdouts[search % len(self.cells.holdouts)]
         rows = count_rows(part.covered[entry], self.cells.problem.n_rows(holdout))
-        if rows > self._under_way.get(search, (0,))[0]:
-            self._under_way[search] = rows, part, entry
+        furthest = self._under_way.get(search)
+        if rows > (furthest.rows if furthest else 0):
+            self._under_way[search] = _Progress(rows, part, entry)
 
     def _copy(self, part: Part, entries: np.ndarray, searches: np.ndarray) -> None:
         # A job may return a statistic that its sweep did not ask for, and so did not keep whole.
@@ -109,6 +120,7 @@ class Gathered:
     def _copy_sums(
         self, name: str, values: np.ndarray, searches: np.ndarray, matches: tuple[Match, Match]
     ) -> None:
+        """A sum stays of length 1 along an axis only where it is alike for all the grid asks."""
         shape = list(values.shape[1:])
         for axis, match in enumerate(matches):
             varies = shape[axis] > 1
@@ -116,7 +128,7 @@ class Gathered:
                 values = values.take(match.stored, axis=axis + 1)
             if varies or not (match.fills_grid or name in _PER_SEARCH):
                 shape[axis] = match.n_asked
-        held = self.tally.room(name, tuple(shape))
+        held = self.totals.widened(name, tuple(shape))
         places = [
             match.asked if length > 1 else np.zeros(1, dtype=int)
             for match, length in zip(matches, held.shape[1:3], strict=True)
@@ -124,11 +136,11 @@ class Gathered:
         held[np.ix_(searches, *places)] = values
 
     def _copy_predictions(self, new: Predicted, search: int, part: Part) -> None:
-        pieces = self.tally.predictions.get(search, [])
+        pieces = self.totals.predictions.get(search, [])
         rows = np.union1d(new.rows, pieces[0].rows) if pieces else new.rows
         values = np.full((*self.cells.shape[2:], len(rows), new.values.shape[3]), np.nan)
         for old in pieces:
             values[:, :, np.searchsorted(rows, old.rows)] = old.values
         where = np.ix_(part.ballots.asked, part.ks.asked, np.searchsorted(rows, new.rows))
         values[where] = new.values[np.ix_(part.ballots.stored, part.ks.stored)]
-        self.tally.predictions[search] = [Predicted(rows, values)]
+        self.totals.predictions[search] = [Predicted(rows, values)]

@@ -19,6 +19,7 @@ class Layout:
     def __init__(self, cells: Cells, table: np.ndarray) -> None:
         grid = cells.grid
         self.cells, self.table = cells, table
+        self.first = cells.holdouts[table[0, 0]]
         drawn = {name: n for name, n in zip(("repeat", "fold"), table.shape, strict=True) if n > 1}
         self.sizes = {name: len(grid.values(name)) for name in grid.dims} | drawn
         self.dims, self.shape = tuple(self.sizes), tuple(self.sizes.values())
@@ -30,15 +31,14 @@ class Layout:
 
     def spread(self, values: np.ndarray, *trailing: str) -> xr.Variable:
         """From (recipes, holdouts, ballots, ks, ...) to every dimension."""
-        values = np.broadcast_to(values, (*self.cells.shape, *values.shape[4:]))
         picked = values[self.recipe, self.holdout, self.ballot, self.k]
         return plain_variable((*self.dims, *trailing), np.asarray(picked, dtype=values.dtype))
 
-    def per_search(self, values: np.ndarray, axes: Sequence[str], *trailing: str) -> xr.Variable:
-        """From (recipes, holdouts, ...) to ``axes``, repeat and fold, which it alone depends on."""
+    def per_search(self, values: np.ndarray, axes: Sequence[str]) -> xr.Variable:
+        """From (recipes, holdouts) to ``axes``, repeat and fold, which it alone depends on."""
         kept, first = self.only(axes)
         picked = values[self.recipe[first], self.holdout[first]]
-        return xr.Variable((*kept, *trailing), np.asarray(picked, dtype=values.dtype))
+        return plain_variable(kept, np.asarray(picked, dtype=values.dtype))
 
     def only(self, axes: Sequence[str]) -> tuple[list[str], tuple[slice | int, ...]]:
         """The dimensions among ``axes``, repeat and fold, and an index that drops the others."""
@@ -47,7 +47,7 @@ class Layout:
 
     def per_holdout(self, values: np.ndarray) -> xr.Variable:
         """From a value for each entry of ``table`` to repeat and fold."""
-        return xr.Variable(self.holdout_dims, values.reshape(self.shape[self._n_axes :]))
+        return plain_variable(self.holdout_dims, values.reshape(self.shape[self._n_axes :]))
 
     def flatten(self, variable: xr.Variable) -> np.ndarray:
         """A spread variable as (points of the grid, entries of ``table``)."""
@@ -69,8 +69,12 @@ def plain_variable(dims: Sequence[str], values: np.ndarray) -> xr.Variable:
 
 def holdout_table(cells: Cells, *kinds: str) -> np.ndarray | None:
     """The numbers of the holdouts of ``kinds``, as (repeats, folds, inner folds)."""
-    found = sorted((h[1:4], n) for n, h in enumerate(cells.holdouts) if h.kind in kinds)
+    found = sorted(
+        ((holdout.repeat, holdout.fold, holdout.inner), number)
+        for number, holdout in enumerate(cells.holdouts)
+        if holdout.kind in kinds
+    )
     if not found:
         return None
     places, numbers = zip(*found, strict=True)
-    return np.reshape(numbers, [len(set(axis)) for axis in zip(*places, strict=True)])
+    return np.array(numbers).reshape([len(set(axis)) for axis in zip(*places, strict=True)])

@@ -4,45 +4,44 @@ Each search comes with all the query ranges that it had counted. Two parts are t
 added together, and no crash, retry or second run can count a query twice.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from knnsweep.axes.table import AXES
-from knnsweep.method.splits import Holdout
 from knnsweep.planning.cells import Cells
 from knnsweep.results.archive import Arrays, Damaged, Header, section, unpack
 from knnsweep.results.coverage import Coverage
 from knnsweep.results.folder import OWN, Folder
+from knnsweep.results.grid_totals import Predicted, holdout_key, spectrum_key, wanted_statistics
 from knnsweep.results.ledger import Ledger
-from knnsweep.results.tally import Predicted, spectrum_key, wanted_statistics
 
 PARTS = f"{OWN}/parts"
 
 
 def snapshot(ledger: Ledger, searches: Sequence[int]) -> tuple[Header, Arrays]:
     """What a part holds of ``searches``. Later totals leave it unchanged."""
-    cells, tally = ledger.cells, ledger.tally
+    cells, totals = ledger.cells, ledger.totals
     numbers = np.array(searches, dtype=np.int64)
     recipes, recipe_of = np.unique(numbers // len(cells.holdouts), return_inverse=True)
     holdouts, holdout_of = np.unique(numbers % len(cells.holdouts), return_inverse=True)
     header = {
         "statistics": wanted_statistics(cells.problem.options),
         "recipes": [cells.recipes[number] for number in recipes],
-        "holdouts": [_holdout_key(cells.holdouts[number]) for number in holdouts],
+        "holdouts": [holdout_key(cells.holdouts[number]) for number in holdouts],
         "ballots": cells.ballots,
         "covered": [sorted(ledger.covered[search]) for search in searches],
-        "failures": [tally.failures.get(search) for search in searches],
+        "failures": [totals.failures.get(search) for search in searches],
     }
     arrays = {"recipe": recipe_of, "holdout": holdout_of, "k": cells.ks}
-    arrays |= {f"sums/{name}": values[numbers] for name, values in tally.sums.items()}
+    arrays |= {f"sums/{name}": values[numbers] for name, values in totals.sums.items()}
     for entry, search in enumerate(searches):
-        if search in tally.predictions:
-            arrays[f"rows/{entry}"], arrays[f"predictions/{entry}"] = tally.predicted(search)
-        if tally.spectra and (key := spectrum_key(cells, search)) in tally.spectra:
-            arrays[f"spectra/{key}"] = tally.spectra[key]
+        if search in totals.predictions:
+            arrays[f"rows/{entry}"], arrays[f"predictions/{entry}"] = totals.predicted(search)
+        if totals.spectra and (key := spectrum_key(cells, search)) in totals.spectra:
+            arrays[f"spectra/{key}"] = totals.spectra[key]
     return header, arrays
 
 
@@ -72,19 +71,19 @@ class Lookup:
 
     @cached_property
     def recipes(self) -> dict[Any, int]:
-        return {_settings_key(recipe): n for n, recipe in enumerate(self.cells.recipes)}
+        return _numbered(map(_settings_key, self.cells.recipes))
 
     @cached_property
     def holdouts(self) -> dict[Any, int]:
-        return {_holdout_key(holdout): n for n, holdout in enumerate(self.cells.holdouts)}
+        return _numbered(map(holdout_key, self.cells.holdouts))
 
     @cached_property
     def ballots(self) -> dict[Any, int]:
-        return {_settings_key(ballot): n for n, ballot in enumerate(self.cells.ballots)}
+        return _numbered(map(_settings_key, self.cells.ballots))
 
     @cached_property
     def ks(self) -> dict[Any, int]:
-        return {k: n for n, k in enumerate(self.cells.ks.tolist())}
+        return _numbered(self.cells.ks.tolist())
 
 
 class Part:
@@ -148,11 +147,11 @@ def _settings_key(settings: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
     )
 
 
-def _holdout_key(holdout: Holdout) -> tuple[str, int, int, int]:
-    return holdout.kind, holdout.repeat, holdout.fold, holdout.inner
+def _numbered(keys: Iterable[Any]) -> dict[Any, int]:
+    return {key: number for number, key in enumerate(keys)}
 
 
-def _find(keys: Any, numbers: Mapping[Any, int]) -> np.ndarray:
+def _find(keys: Iterable[Any], numbers: Mapping[Any, int]) -> np.ndarray:
     return np.array([numbers.get(key, -1) for key in keys], dtype=np.int64)
 
 

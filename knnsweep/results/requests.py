@@ -11,20 +11,21 @@ import numpy as np
 from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import Options
 from knnsweep.axes.table import AXES
-from knnsweep.axes.values import NO_LIMIT, Value
+from knnsweep.axes.values import NO_LIMIT, Value, is_every_row
 from knnsweep.method.splits import Holdout
 from knnsweep.planning.cells import Cells
 from knnsweep.planning.problem import Problem
 from knnsweep.results.archive import Damaged, pack, section, unpack
 from knnsweep.results.folder import OWN, Folder
 from knnsweep.results.identity import EXTENSIBLE, digest, plain_options
-from knnsweep.results.ledger import grid_bytes
+from knnsweep.results.memory import grid_bytes
 from knnsweep.results.provenance import Provenance
 
 REQUESTS = f"{OWN}/requests"
 
 # Grids along different axes span their product, which can dwarf them all.
 _MOST_GROWTH, _ALWAYS_FITS_BYTES = 4, 2**28
+# The fields of a problem and of a provenance that are stored as arrays.
 _LABELS, _BY_SIDE = ("classes", "fold_names"), ("truth", "rows")
 
 
@@ -95,30 +96,40 @@ def _sizes_agree(requests: Sequence[Request]) -> bool:
     """An axis holds counts or fractions, and ``per_class`` takes the place of both."""
     sizes = [size for it in requests for size in it.grid.values("train_size")]
     by_class = any(n != NO_LIMIT for it in requests for n in it.grid.values("per_class"))
-    return set(map(repr, sizes)) == {"1.0"} if by_class else len(set(map(type, sizes))) == 1
+    if by_class:
+        return all(map(is_every_row, sizes))
+    return len(set(map(type, sizes))) == 1
 
 
 def _joined(requests: Sequence[Request]) -> Request:
-    grids = [request.grid for request in reversed(requests)]
-    names = dict.fromkeys(chain(*(grid.dims for grid in grids), *(grid.given for grid in grids)))
-    given = {
-        name: _union(
-            [it.grid.values(name) for it in requests if name in {*it.used, *it.grid.given}]
-        )
-        for name in names
-    }
-    swept = {name for grid in grids for name in grid.dims}
-    dims = tuple(name for name, values in given.items() if name in swept or len(values) > 1)
+    problem = _joined_problem([request.problem for request in requests])
+    provenance = _joined_provenance(requests, problem.options)
+    return Request(_joined_grid(requests), frozenset(AXES), problem, provenance)
 
-    problem, newest = _joined_problem([it.problem for it in requests]), requests[-1].provenance
-    options, last = plain_options(problem.options), plain_options(requests[-1].problem.options)
-    widened = {name: options[name] for name in EXTENSIBLE if options[name] != last[name]}
-    by_side: dict[str, Any] = {
-        name: {side: it for r in requests for side, it in getattr(r.provenance, name).items()}
-        for name in _BY_SIDE
-    }
-    provenance = replace(newest, settings=newest.settings | widened, **by_side)
-    return Request(Grid(given, dims), frozenset(AXES), problem, provenance)
+
+def _joined_grid(requests: Sequence[Request]) -> Grid:
+    """The newest request's dimensions come first."""
+    grids = [request.grid for request in reversed(requests)]
+    swept = [name for grid in grids for name in grid.dims]
+    named = [name for grid in grids for name in grid.given]
+    given = {}
+    for name in dict.fromkeys(swept + named):
+        having = [it.grid for it in requests if name in it.used or name in it.grid.given]
+        given[name] = _union([grid.values(name) for grid in having])
+    dims = tuple(name for name, values in given.items() if name in swept or len(values) > 1)
+    return Grid(given, dims)
+
+
+def _joined_provenance(requests: Sequence[Request], options: Options) -> Provenance:
+    newest = requests[-1]
+    joined, last = plain_options(options), plain_options(newest.problem.options)
+    widened = {name: joined[name] for name in EXTENSIBLE if joined[name] != last[name]}
+    truth, rows = {}, {}
+    for request in requests:
+        truth.update(request.provenance.truth)
+        rows.update(request.provenance.rows)
+    settings = newest.provenance.settings | widened
+    return replace(newest.provenance, settings=settings, truth=truth, rows=rows)
 
 
 def _union(lists: Sequence[tuple[Value, ...]]) -> tuple[Value, ...]:

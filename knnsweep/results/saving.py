@@ -49,13 +49,13 @@ class SavingLedger(Ledger):
             message = f"{folder.shown} had damaged parts. Their work is being done again."
             warnings.warn(message, SweepWarning, stacklevel=2)
 
-    def add(self, totals: Totals) -> None:
+    def add(self, job: Totals) -> None:
         if self._error:
             raise self._error
         with self._lock:
             # Ctrl-C can land anywhere in here, and must not get half an addition saved.
-            self._half_added.append(totals.searches.tolist())
-            super().add(totals)
+            self._half_added.append(job.searches.tolist())
+            super().add(job)
             self._changed.update(self._half_added.pop())
 
     def dataset(self, provisional: bool = False) -> xr.Dataset:
@@ -70,14 +70,17 @@ class SavingLedger(Ledger):
         """
         with self._lock:
             changed, kept = set(self._changed), list(self._saved)
-            whole = compact and not self._half_added and not self.missing()
+            # A half-added search must stay as its earlier part has it.
+            consistent = not self._half_added
+            whole = compact and consistent and not self.missing()
             if not (changed or (whole and len(kept) > 1)):
                 return
             searches = changed.difference(*self._half_added)
-            replaced = list(self._narrower) if whole else []
+            replaced = []
             if whole:
+                replaced += self._narrower
                 searches.update(search for search, covered in enumerate(self.covered) if covered)
-            while kept and not self._half_added and len(kept[-1].searches) <= 2 * len(searches):
+            while kept and consistent and len(kept[-1].searches) <= 2 * len(searches):
                 searches |= kept[-1].searches
                 replaced.append(kept.pop().key)
             header, arrays = snapshot(self, sorted(searches))

@@ -1,7 +1,6 @@
 """One score of a result, averaged over folds and repeats: how its cells stand."""
 
 import json
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 import xarray as xr
 
 from knnsweep.axes.scores import SCORES
-from knnsweep.axes.table import AXES
 from knnsweep.errors import InputError, did_you_mean
 
 DRAWS = ("repeat", "fold")
@@ -25,31 +23,14 @@ _PREFIXES = {"test_": "test ", "inner_": "inner "}
 _RANKED_BITS = 40
 
 
-def word(name: str, value: Any) -> str:
-    """A coordinate as people write it. A dimension made by ``xarray.concat`` holds anything."""
-    if name in AXES:
-        with suppress(InputError):
-            return AXES[name].show(value)
-    return str(value)
-
-
-def spell(cell: dict[str, Any]) -> str:
-    """A cell as text, such as ``k=3, pca=none``."""
-    return ", ".join(f"{name}={word(name, value)}" for name, value in cell.items())
-
-
-def with_error(mean: float, error: float = np.nan) -> str:
-    """A score with its standard error, if it has one."""
-    return f"{mean:.4g}" if np.isnan(error) else f"{mean:.4g} ± {error:.2g}"
-
-
 def score_names(result: xr.Dataset) -> list[str]:
     """The variables that cells can be ranked by, the sweep's first score first."""
     if not isinstance(result, xr.Dataset):
         is_score = isinstance(result, xr.DataArray)
+        hint = " To use one of its scores, pass score=." if is_score else ""
         raise InputError(
             f"Expected the Dataset that sweep or open_results returns, not a "
-            f"{type(result).__name__}.{' To use one of its scores, pass score=.' * is_score}"
+            f"{type(result).__name__}.{hint}"
         )
     names = dict.fromkeys([*np.atleast_1d(result.attrs.get("scores", [])).tolist(), *SCORES])
     spelt = [prefix + name for prefix in ("", *_PREFIXES) for name in names]

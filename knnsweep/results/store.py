@@ -29,7 +29,8 @@ def recording(store: Address, cells: Cells, provenance: Provenance) -> Iterator[
     folder = Folder(store)
     identity = digest(claim_store(folder, identity_of(cells.problem.options, provenance)))
     write_request(folder, identity, cells, provenance)
-    ledger, stopped = SavingLedger(folder, identity, cells, provenance), threading.Event()
+    ledger = SavingLedger(folder, identity, cells, provenance)
+    stopped = threading.Event()
     saver = threading.Thread(
         target=ledger.save_until, args=(stopped,), name="knnsweep-store", daemon=True
     )

@@ -12,12 +12,15 @@ from knnsweep.results.dataset import build_dataset
 from knnsweep.results.folder import OWN, Folder, StoreError
 from knnsweep.results.gathering import Gathered
 from knnsweep.results.lease import Lease, leased
+from knnsweep.results.measures import Measures
 from knnsweep.results.requests import read_requests, spanning
 
 MANIFEST = f"{OWN}/view.txt"
 """The view's files, listed before they are written, so that no other file is ever removed."""
 _VIEW_KEY = re.compile(r"(\w+/)?(\.z[a-z]+|\d+(\.\d+)*)")
-_ENTRANCES = (".zgroup", ".zmetadata")
+_ROOT_METADATA = (".zgroup", ".zmetadata")
+"""The files without which no reader opens the view."""
+_MOST_ATTEMPTS = 3
 
 
 def stored_dataset(folder: Folder, identity: str) -> xr.Dataset:
@@ -38,9 +41,8 @@ def stored_dataset(folder: Folder, identity: str) -> xr.Dataset:
         )
     if n_damaged := len(damaged) + len(gathered.damaged):
         notes.append(f"{n_damaged} damaged file(s) of the store were skipped. Run the sweep again.")
-    done = gathered.done
-    provenance = replace(span.provenance, notes=tuple(notes))
-    dataset = build_dataset(cells, provenance, gathered.tally, gathered.known, done)
+    measures = Measures(cells, gathered.totals, gathered.known, gathered.done)
+    dataset = build_dataset(measures, replace(span.provenance, notes=tuple(notes)))
     if len(requests) - n_left_out > 1 and (dataset["status"].values == "missing").any():
         dataset.attrs["notes"].append(
             "This grid spans several sweeps, so a cell that none of them asked for is missing."
@@ -50,9 +52,11 @@ def stored_dataset(folder: Folder, identity: str) -> xr.Dataset:
 
 def refresh_view(folder: Folder, identity: str, wait: bool) -> None:
     """Rebuild the view. Without ``wait``, leave it to any other run that is doing so."""
-    for trusted in (True, False, False):
-        with leased(folder, wait or not trusted) as lease:
-            if lease is None or _publish(folder, stored_dataset(folder, identity), lease, trusted):
+    for attempt in range(_MOST_ATTEMPTS):
+        # A lapsed lease leaves the view broken, so a later attempt waits and rewrites all of it.
+        intact = attempt == 0
+        with leased(folder, wait or not intact) as lease:
+            if lease is None or _publish(folder, stored_dataset(folder, identity), lease, intact):
                 return
     raise StoreError(
         f"{folder.shown} answers too slowly to rebuild its arrays. The result is saved, and "
@@ -60,11 +64,11 @@ def refresh_view(folder: Folder, identity: str, wait: bool) -> None:
     )
 
 
-def _publish(folder: Folder, dataset: xr.Dataset, lease: Lease, trusted: bool) -> bool:
+def _publish(folder: Folder, dataset: xr.Dataset, lease: Lease, intact: bool) -> bool:
     """False if the lease lapsed, in which case another run's files may be mixed with these."""
     files = _as_zarr(dataset)
     labels = [key for key in files if key.partition("/")[0] in dataset.coords]
-    same_labels = trusted and all(folder.read(key) == files[key] for key in [".zmetadata", *labels])
+    same_labels = intact and all(folder.read(key) == files[key] for key in [".zmetadata", *labels])
     if same_labels:
         # Readers can stay, since each chunk is replaced whole by one of the same cells.
         keys = [key for key in files if key not in labels and ".z" not in key]
@@ -72,18 +76,20 @@ def _publish(folder: Folder, dataset: xr.Dataset, lease: Lease, trusted: bool) -
         _clear(folder, files)
         keys = list(files)
     # A reader that finds "done" then finds the score too.
-    for key in sorted(keys, key=lambda key: (key in _ENTRANCES, key.startswith("status/"), key)):
+    for key in sorted(
+        keys, key=lambda key: (key in _ROOT_METADATA, key.startswith("status/"), key)
+    ):
         if not lease.held:
             break
         folder.write(key, files[key])
     if not lease.held:
-        folder.remove(_ENTRANCES)
+        folder.remove(_ROOT_METADATA)
     return lease.held
 
 
 def _clear(folder: Folder, files: dict[str, bytes]) -> None:
     """Make way for ``files``. A chunk of one grid must not be read under another's labels."""
-    folder.remove(_ENTRANCES)
+    folder.remove(_ROOT_METADATA)
     listed = (folder.read(MANIFEST) or b"").decode(errors="replace").split()
     stale = [key for key in listed if key not in files and _VIEW_KEY.fullmatch(key)]
     folder.remove(stale)

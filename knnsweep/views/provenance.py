@@ -7,7 +7,8 @@ import pandas as pd
 
 from knnsweep.analysis.settings import recorded_options, recorded_source
 from knnsweep.axes.table import AXES
-from knnsweep.results.standings import Standings, word
+from knnsweep.results.standings import Standings
+from knnsweep.results.wording import word
 from knnsweep.views.pages import Block
 
 _MOST_LISTED = 12

@@ -9,7 +9,8 @@ import xarray as xr
 
 from knnsweep.analysis.ranking import summary_of
 from knnsweep.analysis.rendering import for_reading
-from knnsweep.results.standings import Standings, spell, with_error
+from knnsweep.results.standings import Standings
+from knnsweep.results.wording import spell, with_error
 from knnsweep.views.best_cell import best_cell_section
 from knnsweep.views.pages import Block, Bullets, write_page
 from knnsweep.views.plots import figure_of

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from knnsweep.drawing.scales import thinned
-from knnsweep.results.standings import Standings, spell, word
+from knnsweep.results.standings import Standings
+from knnsweep.results.wording import spell, word
 
 MOST_SCORES = 250_000
 """With their errors, at most 2.7 MB of a page."""

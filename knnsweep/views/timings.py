@@ -6,7 +6,8 @@ import pandas as pd
 import xarray as xr
 from dask.utils import format_time
 
-from knnsweep.results.standings import DRAWS, word
+from knnsweep.results.standings import DRAWS
+from knnsweep.results.wording import word
 from knnsweep.views.pages import Block
 
 _NOTABLY_SLOWER = 1.25

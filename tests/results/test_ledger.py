@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from knnsweep.results.ledger import Ledger, result_bytes
+from knnsweep.results.ledger import Ledger
+from knnsweep.results.memory import result_bytes
+from tests.alone import run_alone
 from tests.results.scripted import (
     CLASSES,
     TRUTH,
@@ -126,12 +128,11 @@ def test_the_nested_score_is_the_outer_score_of_the_inner_winner():
     np.testing.assert_array_equal(result.nested_accuracy, chosen)
 
 
-@pytest.mark.parametrize("keep", [(), ("confusion",), ("predictions",)])
-def test_the_memory_estimate_bounds_the_peak(keep):
+def estimate_and_peak(keep):
     cells, provenance = sweep_of({"cv": 2, "keep": keep}, k=range(1, 13), p=range(1, 401))
     estimate, template = result_bytes(cells), job(cells, 0)
     assert "possible" not in vars(cells)
-    undisturbed()
+    undisturbed({"keep": keep})  # Imports what a first Dataset needs.
     tracemalloc.start()
     ledger = Ledger(cells, provenance)
     for search in range(800):
@@ -140,4 +141,10 @@ def test_the_memory_estimate_bounds_the_peak(keep):
     ledger.dataset()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert estimate / 4 < peak < estimate
+    return estimate, peak
+
+
+def test_the_memory_estimate_bounds_the_peak():
+    keeps = [(), ("confusion",), ("predictions",)]
+    for keep, (estimate, peak) in zip(keeps, run_alone(estimate_and_peak, keeps), strict=True):
+        assert estimate / 4 < peak < estimate, keep

@@ -13,8 +13,8 @@ import xarray as xr
 from knnsweep.axes.metrics import METRICS, Metric
 from knnsweep.errors import InputError, KnnsweepError, SweepWarning
 from knnsweep.results import saving
+from knnsweep.results.grid_totals import GridTotals
 from knnsweep.results.store import check_target, open_results, recording
-from knnsweep.results.tally import Tally
 from tests.results.scripted import finish, job, jobs, sweep_of, undisturbed
 
 EVERYTHING = {
@@ -329,7 +329,7 @@ def test_an_interrupt_in_the_middle_of_an_addition_saves_only_whole_ones(store, 
         ledger.add(job(ledger.cells, 0, 1, 0))
         ledger.save()
         ledger.add(job(ledger.cells, 1))
-        monkeypatch.setattr(Tally, "room", interrupt)
+        monkeypatch.setattr(GridTotals, "widened", interrupt)
         ledger.add(job(ledger.cells, 0, 1, 1))
     assert xr.open_zarr(store).status.values[0].tolist() == ["missing", "done"]
     result, missing = run(store, p=[1, 2])

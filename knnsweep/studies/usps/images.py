@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 import knnsweep as ks
-from knnsweep.results.standings import spell
+from knnsweep.results.wording import spell
 from knnsweep.studies.figures import half_curves, half_wide, strips
 from knnsweep.studies.study import Study
 from knnsweep.studies.tables import five_best, percent, percent_table

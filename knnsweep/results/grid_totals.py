@@ -8,9 +8,11 @@ import numpy as np
 from knnsweep.axes.options import Options
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.values import NO_LIMIT
+from knnsweep.method.splits import Holdout
 from knnsweep.planning.cells import Cells
 
-BEFORE_PCA = ("train_size", "per_class", "scale", "n_features", "select", "pca_solver")
+_FITS_BEFORE_PCA = ("scale", "n_features", "select", "pca_solver")
+BEFORE_PCA = ("train_size", "per_class", *_FITS_BEFORE_PCA)
 UNASKED = frozenset({"seconds", "distance_ties", "vote_ties", "recall"})
 """What jobs return for any cell that it applies to, whatever the scores."""
 
@@ -23,7 +25,7 @@ class Predicted(NamedTuple):
 
 
 @dataclass
-class Tally:
+class GridTotals:
     """Statistics by search number. It does not know which of them are complete."""
 
     n_searches: int
@@ -34,7 +36,7 @@ class Tally:
     """Singular values, by ``spectrum_key``."""
     failures: dict[int, str] = field(default_factory=dict)
 
-    def room(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    def widened(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
         """The sums of ``name``, widened to take ``shape`` for each search."""
         if name not in self.sums:
             self.sums[name] = np.zeros((self.n_searches, *shape))
@@ -66,6 +68,11 @@ def wanted_statistics(options: Options) -> tuple[str, ...]:
     return tuple(sorted({"n_test", *read, *options.keep}))
 
 
+def holdout_key(holdout: Holdout) -> tuple[str, int, int, int]:
+    """What a store calls a holdout."""
+    return holdout.kind, holdout.repeat, holdout.fold, holdout.inner
+
+
 def spectrum_key(cells: Cells, search: int) -> str | None:
     """Equal for the searches that share a fitted PCA, in any grid. None without PCA."""
     recipe_number, holdout_number = divmod(search, len(cells.holdouts))
@@ -73,9 +80,10 @@ def spectrum_key(cells: Cells, search: int) -> str | None:
     if recipe["pca"] == NO_LIMIT:
         return None
     size = int(cells.sizes[recipe_number, holdout_number])
-    rows: tuple[object, ...] = holdout[:4]
+    rows: tuple[object, ...] = holdout_key(holdout)
     if cells.problem.options.fit_on == "subset" and size != holdout.n_pool:
         rows += (size, recipe.get("per_class", NO_LIMIT) != NO_LIMIT)
     elif holdout.kind in ("test", "loo"):
         rows = (holdout.kind,)
-    return " ".join(map(str, (*rows, *(recipe.get(name) for name in BEFORE_PCA[2:]))))
+    fits = [recipe.get(name) for name in _FITS_BEFORE_PCA]
+    return " ".join(map(str, (*rows, *fits)))
