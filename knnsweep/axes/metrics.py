@@ -21,6 +21,12 @@ class Metric:
     centred: bool = False
     """Whether an angular metric subtracts each row's mean first."""
     function: Callable[[Any, Any], Any] | None = None
+    """The distances of a custom metric, as for ``register_metric``."""
+    kernel: str = ""
+    """Those of an image metric, as "module:function", so that the table imports no compiler.
+
+    ``method/images.py`` says what it takes and gives.
+    """
 
 
 METRICS = {
@@ -33,8 +39,8 @@ METRICS = {
         Metric("cosine", "angular"),
         Metric("correlation", "angular", centred=True),
         Metric("bilinear", "similarity"),
-        Metric("tangent", "image"),
-        Metric("deformation", "image"),
+        Metric("tangent", "image", kernel="knnsweep.kernels.tangent:tangent_distances"),
+        Metric("deformation", "image", kernel="knnsweep.kernels.deformation:deformation_distances"),
     )
 }
 

@@ -2,6 +2,12 @@
 
 The statistics are shaped (searches, ballots, ks), with length 1 where they do not vary.
 Those named ``class_*`` add an axis of classes, and those of regression an axis of targets.
+A new score may read any of these:
+
+- both tasks: ``n_test``;
+- classification: ``hits``, ``top5_hits``, ``log_losses``, ``squared_log_losses``, ``class_rows``
+  (queries of each class), ``class_claims`` (queries that it won), ``class_hits`` and ``confusion``;
+- regression: ``absolute_errors``, ``ERROR_MOMENTS`` and ``TRUTH_POWERS``.
 """
 
 from collections.abc import Callable, Mapping

@@ -28,6 +28,16 @@ def _when(name: str, *wanted: str) -> Condition:
     )
 
 
+def _when_record(name: str, table: Mapping[str, Any], holds: Callable[[Any], bool]) -> Condition:
+    """For the values of the axis ``name`` whose record in ``table`` has some property."""
+    wanted = " or ".join(value for value, record in table.items() if holds(record))
+    return Condition(
+        name,
+        f"{name} is {wanted}",
+        lambda cell: cell.get(name) in table and holds(table[cell[name]]),
+    )
+
+
 def _limited(name: str) -> Condition:
     return Condition(name, f"{name} is a number", lambda cell: cell.get(name, NO_LIMIT) != NO_LIMIT)
 
@@ -56,8 +66,9 @@ class Axis:
         if value in self.words:
             return self.words[value]
         # train_size keeps its point, which is what tells all rows (1.0) from one row.
-        plain = isinstance(value, float) and value.is_integer() and self.name != "train_size"
-        return str(value).removesuffix(".0") if plain else str(value)
+        if isinstance(value, float) and self.name != "train_size":
+            return str(value).removesuffix(".0")
+        return str(value)
 
 
 def _choice(
@@ -72,8 +83,8 @@ _CLASSIFYING = _when("task", "classification")
 _BILINEAR = _when("metric", "bilinear")
 _SAMPLED = ("random", "in_order", "confused")
 _LEARNED = _when("pairs", *_SAMPLED, "all")
-_IMAGES = [name for name, metric in METRICS.items() if metric.family == "image"]
-_KERNELS = [name for name, weighting in WEIGHTINGS.items() if weighting.has_bandwidth]
+_IMAGES = _when_record("metric", METRICS, lambda metric: metric.family == "image")
+_KERNELS = _when_record("weights", WEIGHTINGS, lambda weighting: weighting.has_bandwidth)
 
 # An axis comes after those that its condition reads.
 # fmt: off
@@ -96,7 +107,7 @@ AXES = {axis.name: axis for axis in (
     Axis("p", "search", 2.0, values.power, "Minkowski power: above 0, or inf",
          _when("metric", "minkowski")),
     Axis("shortlist", "search", 300, whole(), "Euclidean neighbours that an image metric re-ranks",
-         _when("metric", *_IMAGES), simpler=-1),
+         _IMAGES, simpler=-1),
     _choice("search", "search", "exact brute kdtree lsh", "how neighbours are found"),
     Axis("lsh_tables", "search", 16, whole(most=1024), "hash tables", _when("search", "lsh")),
     Axis("lsh_bits", "search", 12, whole(most=32), "bits of each hash", _when("search", "lsh")),
@@ -116,7 +127,7 @@ AXES = {axis.name: axis for axis in (
     Axis("weights", "vote", "uniform", one_of(WEIGHTINGS, {"distance": "inverse"}),
          f"weight of a vote: {', '.join(WEIGHTINGS)}"),
     Axis("bandwidth", "vote", 0.0, values.bandwidth,
-         "width of the kernel; none adapts it to each query", _when("weights", *_KERNELS),
+         "width of the kernel; none adapts it to each query", _KERNELS,
          {0.0: "adaptive"}, simpler=1),
     _choice("class_weight", "vote", "none balanced", "weight of a class", _CLASSIFYING),
     _choice("tie_break", "vote", "nearest random smallest expected", "rule for a tied vote",

@@ -1,15 +1,8 @@
 """The table of vote weightings."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
-
-# The (power, outer) that the kernels spell out for each family.
-_FORMS = {
-    "uniform": {(0, 1)},
-    "inverse": {(1, 1), (2, 1)},
-    "exponential": {(1, 1), (2, 1)},
-    "polynomial": {(power, outer) for power in (1, 2, 3) for outer in (1, 3)},
-}
 
 
 @dataclass(frozen=True)
@@ -17,16 +10,19 @@ class Weighting:
     """How a neighbour's weight falls with its distance d, where u = d / bandwidth.
 
     inverse: d**-power. exponential: exp(-u**power / power). polynomial: (1 - u**power)**outer.
+    The exponents are whole numbers from 1.
     """
 
     name: str
     family: Literal["uniform", "inverse", "exponential", "polynomial"]
-    power: int = 0
+    power: int = 1
     outer: int = 1
 
     def __post_init__(self) -> None:
-        if (self.power, self.outer) not in _FORMS[self.family]:
-            raise NotImplementedError(f"kernels/votes/weights.py has no form for {self}.")
+        most_power = 2 if self.family == "exponential" else math.inf
+        most_outer = 3 if self.family == "polynomial" else 1
+        if not (1 <= self.power <= most_power and 1 <= self.outer <= most_outer):
+            raise NotImplementedError(f"kernels/votes/ has no form for {self}.")
 
     @property
     def has_bandwidth(self) -> bool:

@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from knnsweep.kernels.frames import MARGIN, fill, offset, pick, record, size_of
+from knnsweep.kernels.frames import MARGIN, Images, fill, offset, pick, record, size_of
 from knnsweep.kernels.jit import inline, kernel, routine
 from knnsweep.kernels.lanes import DOUBLES, fma, load, smaller, splat, square_root, store
+
+# Chosen on the USPS training set alone.
+STIFFNESS = 0.125
+BACKWARD_SHARE = 0.125
 
 REACH = MARGIN - 2
 """How far a patch may move. The patch and the Sobel filter take a pixel of margin each."""
@@ -81,9 +85,7 @@ def _match_row(
 
 
 @routine
-def _match(
-    query: np.ndarray, edges: np.ndarray, stiffness: float, sums: np.ndarray, best: np.ndarray
-) -> None:
+def _match(query: np.ndarray, edges: np.ndarray, sums: np.ndarray, best: np.ndarray) -> None:
     """Two frames of patch costs, the query's and the candidate's. Their margins are scrap.
 
     A move of the query's patch is the opposite move of the candidate's, so one pass serves both.
@@ -101,7 +103,7 @@ def _match(
                 x = min(0, -dx) - 1
                 row = query[y + MARGIN, x + MARGIN : x + MARGIN + width + abs(dx) + 2]
                 starts = offset(edges, y, x), offset(edges, y + dy, x + dx)
-                factor = 1 + stiffness * squared
+                factor = 1 + STIFFNESS * squared
                 _match_row(row, edges, starts, sums[dx + REACH], y & 1, factor, best)
 
 
@@ -118,20 +120,12 @@ def _sum_of_squares(frame: np.ndarray) -> Any:
 
 @kernel
 def deformation_distances(
-    queries: np.ndarray,
-    query_grounds: np.ndarray,
-    images: np.ndarray,
-    grounds: np.ndarray,
-    positions: np.ndarray,
-    height: int,
-    width: int,
-    stiffness: float,
-    backward_share: float,
+    queries: Images, candidates: Images, positions: np.ndarray, height: int, width: int
 ) -> np.ndarray:
     """(queries, shortlist): the root of the summed squares of patch costs, inf at position -1.
 
     A patch's cost is its least squared difference over the moves, each multiplied by
-    1 + stiffness·|move|². The query's patches count fully, the candidate's by ``backward_share``.
+    1 + STIFFNESS·|move|². The query's patches count fully, the candidate's by ``BACKWARD_SHARE``.
     """
     distances = np.full(positions.shape, np.inf)
     shape = (height + 2 * MARGIN, width + 2 * MARGIN)
@@ -139,18 +133,18 @@ def deformation_distances(
     query, picks = np.zeros((*shape, 2)), np.zeros(DOUBLES, np.int64)
     sums = np.zeros((_MOVES, width + REACH + 2, 2, DOUBLES))
     best, squares = np.zeros((2, *shape, DOUBLES)), np.zeros(DOUBLES)
-    for q in range(len(queries)):
+    for q in range(len(positions)):
         picks[:] = q
-        fill(frame, queries, query_grounds, picks)
+        fill(frame, queries, picks)
         _edges(frame, edges)
         for y, x, side in np.ndindex(query.shape):
             query[y, x, side] = edges[y, x, side, 0]
         for start in range(0, positions.shape[1], DOUBLES):
             if not pick(picks, positions[q], start):
                 continue
-            fill(frame, images, grounds, picks)
+            fill(frame, candidates, picks)
             _edges(frame, edges)
-            _match(query, edges, stiffness, sums, best)
-            store(squares, 0, _sum_of_squares(best[0]) + _sum_of_squares(best[1]) * backward_share)
+            _match(query, edges, sums, best)
+            store(squares, 0, _sum_of_squares(best[0]) + _sum_of_squares(best[1]) * BACKWARD_SHARE)
             record(distances[q], positions[q], start, squares)
     return distances

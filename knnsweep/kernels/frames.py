@@ -4,12 +4,21 @@ A frame is (height + 2·MARGIN, width + 2·MARGIN, 8) float64. Lanes never mix, 
 depends on its own pair alone.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from knnsweep.kernels.jit import inline, routine
 from knnsweep.kernels.lanes import DOUBLES, load, store
 
 MARGIN = 5
+
+
+class Images(NamedTuple):
+    pixels: np.ndarray
+    """(images, height * width)."""
+    backgrounds: np.ndarray
+    """The value that each has beyond its edge."""
 
 
 @inline
@@ -25,17 +34,17 @@ def size_of(frame: np.ndarray) -> tuple[int, int]:
 
 
 @routine
-def fill(frame: np.ndarray, images: np.ndarray, grounds: np.ndarray, picks: np.ndarray) -> None:
-    """Lay out the eight ``images[picks]``, each on its value in ``grounds``."""
+def fill(frame: np.ndarray, images: Images, picks: np.ndarray) -> None:
+    """Lay out the eight images that ``picks`` numbers, each on its background."""
     height, width = size_of(frame)
     for lane in range(DOUBLES):
-        frame[0, 0, lane] = grounds[picks[lane]]
-    ground = load(frame, 0)
+        frame[0, 0, lane] = images.backgrounds[picks[lane]]
+    background = load(frame, 0)
     for at in range(0, frame.size, DOUBLES):
-        store(frame, at, ground)
+        store(frame, at, background)
     for y in range(height):
         for lane in range(DOUBLES):
-            pixels, row = images[picks[lane], y * width :], frame[y + MARGIN, MARGIN:]
+            pixels, row = images.pixels[picks[lane], y * width :], frame[y + MARGIN, MARGIN:]
             for x in range(width):
                 row[x, lane] = pixels[x]
 

@@ -4,9 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from knnsweep.kernels.frames import MARGIN, fill, offset, pick, record, size_of
+from knnsweep.kernels.frames import MARGIN, Images, fill, offset, pick, record, size_of
 from knnsweep.kernels.jit import inline, kernel, routine
 from knnsweep.kernels.lanes import DOUBLES, fma, larger, load, splat, store
+
+# Chosen on the USPS training set alone.
+STIFFNESS = 0.01
+SMOOTHING = 0.65
+"""The deviation of a Gaussian filter, in pixels."""
 
 TANGENTS = 7
 _SIDE = TANGENTS + 1
@@ -16,10 +21,19 @@ _SIZE = 2 * TANGENTS + 1
 _TINY = 1e-300
 
 
+def _gaussian_taps(sigma: float) -> tuple[float, ...]:
+    """The weights at 0, 1 and 2 pixels of a five-pixel filter."""
+    taps = np.exp(-((np.arange(3) / sigma) ** 2) / 2)
+    return tuple(taps / (2 * taps.sum() - taps[0]))
+
+
+_TAPS = _gaussian_taps(SMOOTHING)
+
+
 @routine
-def _blur(source: np.ndarray, target: np.ndarray, taps: np.ndarray, step: int) -> None:
+def _blur(source: np.ndarray, target: np.ndarray, step: int) -> None:
     """Five symmetric taps, ``step`` apart. Only values near the frame's edge are scrap."""
-    centre, near, far = splat(taps[0]), splat(taps[1]), splat(taps[2])
+    centre, near, far = splat(_TAPS[0]), splat(_TAPS[1]), splat(_TAPS[2])
     for at in range(2 * step, source.size - 2 * step, DOUBLES):
         inner = load(source, at - step) + load(source, at + step)
         outer = load(source, at - 2 * step) + load(source, at + 2 * step)
@@ -27,9 +41,9 @@ def _blur(source: np.ndarray, target: np.ndarray, taps: np.ndarray, step: int) -
 
 
 @inline
-def _smooth(frame: np.ndarray, spare: np.ndarray, taps: np.ndarray) -> None:
-    _blur(frame, spare, taps, DOUBLES)
-    _blur(spare, frame, taps, frame.shape[1] * DOUBLES)
+def _smooth(frame: np.ndarray, spare: np.ndarray) -> None:
+    _blur(frame, spare, DOUBLES)
+    _blur(spare, frame, frame.shape[1] * DOUBLES)
 
 
 @routine
@@ -112,11 +126,11 @@ def _compare(frame: np.ndarray, query: np.ndarray, row: np.ndarray, gram: np.nda
 
 
 @routine
-def _unexplained(gram: np.ndarray, stiffness: float, squares: np.ndarray) -> None:
+def _unexplained(gram: np.ndarray, squares: np.ndarray) -> None:
     """Eliminate the tangents, which leaves the squared residual in the last entry."""
     for i in range(_SIZE - 1):
         # The floor serves a blank image, whose tangents are 0.
-        store(gram, _entry(i, i), load(gram, _entry(i, i)) * (1 + stiffness) + _TINY)
+        store(gram, _entry(i, i), load(gram, _entry(i, i)) * (1 + STIFFNESS) + _TINY)
     for pivot in range(_SIZE - 1):
         for i in range(pivot + 1, _SIZE):
             ratio = load(gram, _entry(pivot, i)) / load(gram, _entry(pivot, pivot))
@@ -128,19 +142,11 @@ def _unexplained(gram: np.ndarray, stiffness: float, squares: np.ndarray) -> Non
 
 @kernel
 def tangent_distances(
-    queries: np.ndarray,
-    query_grounds: np.ndarray,
-    images: np.ndarray,
-    grounds: np.ndarray,
-    positions: np.ndarray,
-    height: int,
-    width: int,
-    taps: np.ndarray,
-    stiffness: float,
+    queries: Images, candidates: Images, positions: np.ndarray, height: int, width: int
 ) -> np.ndarray:
     """(queries, shortlist) distances between smoothed images, inf where the position is -1.
 
-    The square is the least of |difference - Σ aᵢtᵢ|² + stiffness·Σ|aᵢtᵢ|² over both images'
+    The square is the least of |difference - Σ aᵢtᵢ|² + STIFFNESS·Σ|aᵢtᵢ|² over both images'
     tangents t. The penalty also keeps the solve stable where the two sets nearly coincide.
     """
     distances = np.full(positions.shape, np.inf)
@@ -149,19 +155,19 @@ def tangent_distances(
     query, row = np.zeros((height, width, _SIDE)), np.zeros((width, _SIDE, DOUBLES))
     own, gram = np.zeros(_entry(_SIZE, 0)), np.zeros(_entry(_SIZE, 0))
     picks, squares = np.zeros(DOUBLES, np.int64), np.zeros(DOUBLES)
-    for q in range(len(queries)):
+    for q in range(len(positions)):
         picks[:] = q
-        fill(frame, queries, query_grounds, picks)
-        _smooth(frame, spare, taps)
+        fill(frame, queries, picks)
+        _smooth(frame, spare)
         _describe_query(frame, row, query, own)
         for start in range(0, positions.shape[1], DOUBLES):
             if not pick(picks, positions[q], start):
                 continue
-            fill(frame, images, grounds, picks)
-            _smooth(frame, spare, taps)
+            fill(frame, candidates, picks)
+            _smooth(frame, spare)
             for at in range(0, gram.size, DOUBLES):
                 store(gram, at, load(own, at))
             _compare(frame, query, row, gram)
-            _unexplained(gram, stiffness, squares)
+            _unexplained(gram, squares)
             record(distances[q], positions[q], start, squares)
     return distances

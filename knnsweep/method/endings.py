@@ -13,7 +13,8 @@ from knnsweep.method.neighbours import Neighbours
 from knnsweep.method.searching import Searching
 from knnsweep.method.steps.pca import Projection
 from knnsweep.method.totals import Totals
-from knnsweep.method.votes.tally import Forecast, Tally, Voting
+from knnsweep.method.votes.tally import Forecast, Tally
+from knnsweep.method.votes.voting import Voting
 
 
 class Ending(Protocol):

@@ -5,11 +5,12 @@ import pytest
 from scipy import ndimage
 from sklearn.datasets import load_digits
 
-from knnsweep.errors import InputError
-from knnsweep.method import images
+from knnsweep.axes.metrics import METRICS
+from knnsweep.errors import FitError
+from knnsweep.kernels import deformation, tangent
 from knnsweep.method.images import image_distances
 
-METRICS = ["tangent", "deformation"]
+IMAGE_METRICS = [name for name, metric in METRICS.items() if metric.family == "image"]
 MARGIN = 5
 INSIDE = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
 
@@ -32,35 +33,35 @@ def patch_costs(a, b):
         if np.dot(move, move) <= 10:
             squares = ((a - np.roll(b, move, axis=(1, 2))) ** 2).sum(axis=0)
             patches = ndimage.correlate(squares, np.ones((3, 3)))[INSIDE]
-            costs.append(patches * (1 + images.DEFORMATION_STIFFNESS * np.dot(move, move)))
+            costs.append(patches * (1 + deformation.STIFFNESS * np.dot(move, move)))
     return np.min(costs, axis=0)
 
 
 def naive_deformation(query, candidate):
     a, b = edges(query), edges(candidate)
     forward, backward = np.sum(patch_costs(a, b) ** 2), np.sum(patch_costs(b, a) ** 2)
-    return np.sqrt(forward + images.DEFORMATION_BACKWARD_SHARE * backward)
+    return np.sqrt(forward + deformation.BACKWARD_SHARE * backward)
 
 
 def smooth_and_tangents(image):
-    smooth = ndimage.gaussian_filter(on_background(image), images.TANGENT_SMOOTHING, radius=2)
+    smooth = ndimage.gaussian_filter(on_background(image), tangent.SMOOTHING, radius=2)
     dy, dx = (gradient[INSIDE] for gradient in np.gradient(smooth))
     y, x = (axis - axis.mean() for axis in np.indices(image.shape))
     bends = [dx, dy, y * dx - x * dy, x * dx + y * dy, x * dx - y * dy, y * dx + x * dy]
-    return smooth[INSIDE].ravel(), [tangent.ravel() for tangent in (*bends, dx**2 + dy**2)]
+    return smooth[INSIDE].ravel(), [bend.ravel() for bend in (*bends, dx**2 + dy**2)]
 
 
 def naive_tangent(query, candidate):
     (a, own), (b, other) = smooth_and_tangents(query), smooth_and_tangents(candidate)
     tangents = np.transpose(own + other)
-    penalty = np.diag(np.sqrt(images.TANGENT_STIFFNESS) * np.linalg.norm(tangents, axis=0))
+    penalty = np.diag(np.sqrt(tangent.STIFFNESS) * np.linalg.norm(tangents, axis=0))
     system, wanted = np.vstack([tangents, penalty]), np.pad(a - b, (0, 14))
     return np.linalg.norm(system @ np.linalg.lstsq(system, wanted)[0] - wanted)
 
 
 def all_pairs(metric, shape, queries, candidates):
     positions = np.tile(np.arange(len(candidates)), (len(queries), 1))
-    return image_distances(metric, shape, queries, candidates, positions)
+    return image_distances(METRICS[metric], shape, queries, candidates, positions)
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (5, 11), (9, 2), (1, 20), (1, 1)])
@@ -74,7 +75,7 @@ def test_distances_follow_their_definitions(metric, naive, shape):
     np.testing.assert_allclose(all_pairs(metric, shape, X[:2], X[2:]), expected, 1e-9, 1e-12)
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", IMAGE_METRICS)
 def test_a_distance_depends_on_its_own_pair_alone(metric):
     random = np.random.default_rng(1)
     X = random.normal(size=(20, 42))
@@ -82,10 +83,12 @@ def test_a_distance_depends_on_its_own_pair_alone(metric):
     positions = random.integers(-1, 20, size=(20, 19))
     positions[:, 8:16] = -1
     expected = np.where(positions < 0, np.inf, np.take_along_axis(table[::-1], positions, axis=1))
-    np.testing.assert_array_equal(image_distances(metric, (6, 7), X[::-1], X, positions), expected)
+    np.testing.assert_array_equal(
+        image_distances(METRICS[metric], (6, 7), X[::-1], X, positions), expected
+    )
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", IMAGE_METRICS)
 def test_equal_images_are_at_exactly_zero_even_when_blank(metric):
     X = np.vstack([np.random.default_rng(2).normal(size=(9, 30)), np.zeros(30), np.full(30, 0.1)])
     table = all_pairs(metric, (5, 6), X, X)
@@ -93,7 +96,7 @@ def test_equal_images_are_at_exactly_zero_even_when_blank(metric):
     assert (table[:9] > 0).sum() == 9 * 10
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", IMAGE_METRICS)
 @pytest.mark.parametrize("factor", [1e-20, 1e20, -1])
 def test_units_and_polarity_of_the_pixels_only_scale_the_distances(metric, factor):
     X = load_digits().data[:10]
@@ -103,7 +106,7 @@ def test_units_and_polarity_of_the_pixels_only_scale_the_distances(metric, facto
     )
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", IMAGE_METRICS)
 def test_shifted_digits_are_found_more_often_than_by_euclidean_distance(metric):
     originals = np.pad(load_digits().images[:40], ((0, 0), (2, 2), (2, 2)))
     shifted = np.roll(originals, 1, axis=2).reshape(40, -1)
@@ -117,5 +120,5 @@ def test_shifted_digits_are_found_more_often_than_by_euclidean_distance(metric):
 
 
 def test_pixels_that_would_overflow_are_refused():
-    with pytest.raises(InputError, match="Rescale"):
+    with pytest.raises(FitError, match="Rescale"):
         all_pairs("tangent", (2, 2), np.eye(4), -1e100 * np.eye(4))

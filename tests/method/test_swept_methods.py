@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import load_digits
 
 import knnsweep as ks
+from knnsweep.axes.metrics import METRICS
 from knnsweep.method.bilinear import solvers
 from knnsweep.method.images import image_distances
 
@@ -93,7 +94,7 @@ def test_reading_weights_needs_one_bilinear_cell(settings, message):
 @pytest.mark.parametrize("metric", ["tangent", "deformation"])
 def test_image_metrics_rerank_the_euclidean_shortlist(metric):
     shortlist = ks.neighbors(X, QUERIES, 12)[1]
-    table = image_distances(metric, (8, 8), QUERIES, X, shortlist)
+    table = image_distances(METRICS[metric], (8, 8), QUERIES, X, shortlist)
     distances, rows = ks.neighbors(X, QUERIES, 3, metric=metric, shortlist=12, image_shape=(8, 8))
     assert_array_equal(rows, np.take_along_axis(shortlist, table.argsort(axis=1)[:, :3], axis=1))
     np.testing.assert_allclose(distances, np.sort(table, axis=1)[:, :3], rtol=1e-9)
@@ -106,6 +107,14 @@ def test_a_fit_that_does_not_converge_is_a_nan_cell_with_its_reason(monkeypatch)
     with pytest.warns(ks.SweepWarning, match="ridge=0 did not converge"):
         result = ks.sweep(X, y, test=(QUERIES, TRUTH), k=1, **BILINEAR, **fit)
     assert np.isnan(result.accuracy).values.tolist() == [True, False]
+
+
+def test_oversized_pixels_cost_only_the_cells_of_an_image_metric():
+    settings = {"metric": ["euclidean", "tangent"], "image_shape": (8, 8), "k": 1}
+    with pytest.warns(ks.SweepWarning, match="Rescale the images"):
+        result = ks.sweep(X * 2.0**300, y, test=(QUERIES * 2.0**300, TRUTH), **settings)
+    assert result.status.values.tolist() == ["done", "impossible"]
+    assert result.accuracy[0] == ks.sweep(X, y, test=(QUERIES, TRUTH), k=1).accuracy
 
 
 @pytest.mark.parametrize("select", ["f_score", "mutual_info", "relief"])

@@ -134,12 +134,12 @@ def record_errors(
     places: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     truth: np.ndarray,
     origin: np.ndarray,
-    sheet: np.ndarray,
+    sums: np.ndarray,
     predictions: np.ndarray,
 ) -> None:
     """Record one ballot's (lists, columns, targets) values. A lone column stands for them all.
 
-    ``places`` gives each list's slot, query, first column and stop. ``sheet`` is
+    ``places`` gives each list's slot, query, first column and stop. ``sums`` is
     (searches, ks, targets, 5) for the absolute error and ``ERROR_MOMENTS``, and ``predictions``
     (searches, ks, queries, targets), with no queries if unwanted.
     """
@@ -152,10 +152,10 @@ def record_errors(
                 value = values[i, min(column - starts[i], values.shape[1] - 1), target]
                 error = value - truth[query, target]
                 square = error * error
-                sheet[slot, column, target, 0] += abs(error)
-                sheet[slot, column, target, 1] += square
-                sheet[slot, column, target, 2] += square * square
-                sheet[slot, column, target, 3] += square * level
-                sheet[slot, column, target, 4] += square * level * level
+                sums[slot, column, target, 0] += abs(error)
+                sums[slot, column, target, 1] += square
+                sums[slot, column, target, 2] += square * square
+                sums[slot, column, target, 3] += square * level
+                sums[slot, column, target, 4] += square * level * level
                 if predictions.shape[2]:
                     predictions[slot, column, query, target] = value

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from knnsweep.kernels.jit import routine
-from knnsweep.kernels.votes.weights import POLYNOMIAL, closeness, decay
+from knnsweep.kernels.votes.weights import POLYNOMIAL, closeness, decay, raised
 
 TERMS = 18
 _SERIES = np.cumprod([1.0, *(-1 / np.arange(1, TERMS))])
@@ -43,9 +43,7 @@ def widen(rule: Any, moments: np.ndarray, old: float, new: float) -> None:
     """Move rows of moments to a bandwidth that is at least as wide."""
     if new <= old:
         return
-    b = ratio = old / new
-    for _ in range(1, rule.power):
-        b *= ratio
+    b = raised(old / new, rule.power)
     if rule.family == POLYNOMIAL:
         a = closeness(old, new, rule.power)
         for row in range(len(moments)):

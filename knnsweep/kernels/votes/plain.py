@@ -10,20 +10,9 @@ import numpy as np
 
 from knnsweep.kernels.hashing import scramble
 from knnsweep.kernels.jit import inline, kernel
+from knnsweep.kernels.votes.classes import JobRecord
 from knnsweep.kernels.votes.lists import real_length, safe_lead
-from knnsweep.kernels.votes.verdicts import EXPECTED, turn_of
-
-
-class Outcomes(NamedTuple):
-    """Counts of lists, by slot."""
-
-    sure_hits: np.ndarray
-    """(slots,): hits at every k."""
-    clear_hits: np.ndarray
-    """(slots, ks): the other hits without a tie."""
-    ties: np.ndarray
-    tied_hits: np.ndarray
-    """(slots, tie-breaks, ks)."""
+from knnsweep.kernels.votes.recording import EXPECTED, tie_rank
 
 
 class Scratch(NamedTuple):
@@ -33,16 +22,15 @@ class Scratch(NamedTuple):
     counts: np.ndarray
     first_places: np.ndarray
     """Both by class. The counts are 0 between lists."""
+    clear_hits: np.ndarray
+    ties: np.ndarray
+    """Both by column: the lists of one search that are not yet in the job's sums."""
 
 
-def make_outcomes(n_slots: int, n_tie_breaks: int, n_ks: int) -> Outcomes:
-    clear_hits, ties = np.zeros((2, n_slots, n_ks), dtype=np.int64)
-    tied_hits = np.zeros((n_slots, n_tie_breaks, n_ks))
-    return Outcomes(np.zeros(n_slots, dtype=np.int64), clear_hits, ties, tied_hits)
-
-
-def make_scratch(depth: int, n_classes: int) -> Scratch:
-    return Scratch(*np.zeros((2, depth), np.uint32), *np.zeros((2, n_classes), np.int64))
+def make_scratch(depth: int, n_classes: int, n_ks: int) -> Scratch:
+    labels = np.zeros((2, depth), np.uint32)
+    by_class, by_column = np.zeros((2, n_classes), np.int64), np.zeros((2, n_ks), np.int64)
+    return Scratch(labels[0], labels[1], by_class[0], by_class[1], by_column[0], by_column[1])
 
 
 @inline
@@ -50,11 +38,59 @@ def _share_of_tie(tie_break: int, scratch: Scratch, tied: int, truth: Any, draw:
     """What the truth earns as one of ``tied`` leaders."""
     if tie_break == EXPECTED:
         return 1 / tied
-    own, first = turn_of(tie_break, scratch.first_places[truth], truth, draw), True
+    own, first = tie_rank(tie_break, scratch.first_places[truth], truth, draw), True
     for leader in range(tied):
         label = scratch.leaders[leader]
-        first &= own <= turn_of(tie_break, scratch.first_places[label], label, draw)
+        first &= own <= tie_rank(tie_break, scratch.first_places[label], label, draw)
     return 1.0 if first else 0.0
+
+
+@inline
+def _walk(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    ks: np.ndarray,
+    truth: Any,
+    salt: Any,
+    tie_breaks: np.ndarray,
+    scratch: Scratch,
+    tied_hits: np.ndarray,
+) -> None:
+    """Vote on one list. ``tied_hits`` is (ballots, ks), and the rest is counted in ``scratch``."""
+    voters, leaders, counts, first_places, clear_hits, ties = scratch
+    for place in range(len(rows) - 1, -1, -1):
+        label = voters[np.uint64(place)] = np.uint32(labels[np.uint32(rows[np.uint64(place)])])
+        first_places[label] = place
+    best = tied = own = column = 0
+    for place in range(len(rows)):
+        label = voters[place]
+        count = counts[label] = counts[label] + 1
+        # Arithmetic, since a processor cannot guess these branches.
+        tied &= -int(count <= best)
+        leaders[np.uint64(tied)] = label
+        tied, best, own = tied + (count >= best), best + (count > best), own + (label == truth)
+        if ks[np.uint64(column)] > place + 1:
+            continue
+        clear_hits[np.uint64(column)] += (own == best) & (tied == 1)
+        ties[np.uint64(column)] += tied > 1
+        if (own == best) & (tied > 1):
+            draw = scramble(salt, place + 1)
+            for ballot in range(len(tie_breaks)):
+                share = _share_of_tie(tie_breaks[ballot], scratch, tied, truth, draw)
+                tied_hits[ballot, column] += share
+        column += 1
+    for place in range(len(rows)):
+        counts[voters[place]] = 0
+
+
+@inline
+def _empty_into(hits: np.ndarray, ties: np.ndarray, sure_hits: int, scratch: Scratch) -> None:
+    """Move what all the tie-breaks agree on to a search's (ballots, ks) sums."""
+    for column in range(hits.shape[1]):
+        for ballot in range(len(hits)):
+            hits[ballot, column] += sure_hits + scratch.clear_hits[column]
+            ties[ballot, column] += scratch.ties[column]
+        scratch.clear_hits[column] = scratch.ties[column] = 0
 
 
 @kernel(_nrt=False)
@@ -62,43 +98,23 @@ def count_plain_hits(
     lists: Any,
     labels: np.ndarray,
     ks: np.ndarray,
-    queries: tuple[np.ndarray, np.ndarray, np.ndarray],
+    start: int,
     tie_breaks: np.ndarray,
+    job: JobRecord,
     scratch: Scratch,
-    out: Outcomes,
 ) -> None:
-    """Vote at ascending ``ks``. ``queries`` holds the truth, the salts and each slot's repeat."""
-    truths, salts, repeats = queries
-    voters, leaders, counts, first_places = scratch
+    """Vote on ``lists``, which are Neighbours, at ascending ``ks`` from the column ``start``."""
+    sure_hits, stop = 0, start + len(ks)
     for i in range(len(lists.rows)):
         slot, query = np.uint32(lists.slots[i]), np.uint32(lists.queries[i])
         rows = lists.rows[i, : min(real_length(lists.rows[i]), ks[-1])]
-        if len(rows) == 0:
-            continue
-        truth = np.uint32(truths[query])
-        if safe_lead(labels, rows) == len(rows):
-            out.sure_hits[slot] += labels[rows[0]] == truth
-            continue
-        for place in range(len(rows) - 1, -1, -1):
-            label = voters[np.uint64(place)] = np.uint32(labels[np.uint32(rows[np.uint64(place)])])
-            first_places[label] = place
-        best = tied = own = column = 0
-        for place in range(len(rows)):
-            label = voters[place]
-            count = counts[label] = counts[label] + 1
-            # Arithmetic, since a processor cannot guess these branches.
-            tied &= -int(count <= best)
-            leaders[np.uint64(tied)] = label
-            tied, best, own = tied + (count >= best), best + (count > best), own + (label == truth)
-            if ks[np.uint64(column)] > place + 1:
-                continue
-            out.clear_hits[slot, np.uint64(column)] += (own == best) & (tied == 1)
-            out.ties[slot, np.uint64(column)] += tied > 1
-            if (own == best) & (tied > 1):
-                draw = scramble(scramble(salts[query], repeats[slot]), place + 1)
-                for ballot in range(len(tie_breaks)):
-                    share = _share_of_tie(tie_breaks[ballot], scratch, tied, truth, draw)
-                    out.tied_hits[slot, ballot, column] += share
-            column += 1
-        for place in range(len(rows)):
-            counts[voters[place]] = 0
+        truth, hits = np.uint32(job.truth[query]), job.sums[slot, :, job.offsets.hits, start:stop]
+        if len(rows) and safe_lead(labels, rows) == len(rows):
+            sure_hits += labels[rows[0]] == truth
+        else:
+            salt = scramble(job.salts[query], job.repeats[slot])
+            _walk(rows, labels, ks, truth, salt, tie_breaks, scratch, hits)
+        if i + 1 == len(lists.rows) or lists.slots[i + 1] != slot:
+            ties = job.sums[slot, :, job.offsets.vote_ties, start:stop]
+            _empty_into(hits, ties, sure_hits, scratch)
+            sure_hits = 0

@@ -22,7 +22,7 @@ RULE = np.dtype(
     ],
     align=True,
 )
-"""The settings that decide the weights. ``power`` and ``outer`` go up to 3."""
+"""The settings that break_ties the weights."""
 
 TIE = 1e-9
 """Sums of weights within this share of one another are equal."""
@@ -44,12 +44,24 @@ def bandwidth_for(rule: Any, distances: np.ndarray, voters: int) -> float:
 
 
 @inline
+def raised(base: float, power: int) -> float:
+    """For the small powers of a weighting, which are at least 1."""
+    product = base
+    for _ in range(1, power):
+        product *= base
+    return product
+
+
+@inline
 def closeness(distance: float, bandwidth: float, power: int) -> float:
     """1 - u**power, or 0 beyond u = 1. Factored, so that nothing cancels near 1."""
     if distance >= bandwidth:
         return 0.0
     u = distance / bandwidth
-    series = 1.0 if power == 1 else 1 + u if power == 2 else 1 + u + u * u
+    series = term = 1.0
+    for _ in range(1, power):
+        term *= u
+        series += term
     return (bandwidth - distance) / bandwidth * series
 
 
@@ -68,13 +80,12 @@ def weight(rule: Any, distance: float, nearest: float, bandwidth: float) -> floa
         return 1.0
     if rule.family == INVERSE:
         ratio = 1.0 if distance <= nearest else nearest / distance
-        return ratio if rule.power == 1 else ratio * ratio
+        return raised(ratio, rule.power)
     if rule.family == EXPONENTIAL:
         return math.exp(-decay(distance, nearest, bandwidth, rule.power))
     if nearest >= bandwidth:
         return 1.0  # Every weight would be 0.
-    base = closeness(distance, bandwidth, rule.power)
-    return base if rule.outer == 1 else base * base * base
+    return raised(closeness(distance, bandwidth, rule.power), rule.outer)
 
 
 @routine

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from knnsweep.kernels.lists import empty_lists
+from knnsweep.kernels.lists import Lists, empty_lists
 from knnsweep.kernels.rounding import round_all
 from knnsweep.method.batch import Batch
 from knnsweep.method.images import image_distances
@@ -18,19 +18,25 @@ def rerank_shortlists(
     batch: Batch, euclidean: Neighbours, surroundings: Surroundings, n_rows: int
 ) -> Iterator[Neighbours]:
     """Each shortlist is the start of the longest, so a pair's distance is computed once."""
-    held = _CANDIDATE_VALUES // batch.width
-    at_once = len(euclidean.rows) if n_rows <= held else held // euclidean.rows.shape[1]
-    for some in spans(len(euclidean.rows), at_once):
+    most_rows = _CANDIDATE_VALUES // batch.width
+    n_lists, longest = euclidean.rows.shape
+    at_once = n_lists if n_rows <= most_rows else most_rows // longest
+    for some in spans(n_lists, at_once):
         rows, slots, queries = euclidean.rows[some], euclidean.slots[some], euclidean.queries[some]
         distances = _distances(batch, rows, queries, surroundings)
         for position, setting in enumerate(batch.settings):
-            own = distances[:, : setting.shortlist], rows[:, : setting.shortlist]
-            order = np.lexsort((own[1].view(np.uint32), own[0]))
-            # The padding tells the votes that no row lies beyond the shortlist.
-            lists = empty_lists(len(rows), order.shape[1] + 1)
-            for side, values in zip(lists, own, strict=True):
-                side[:, :-1] = np.take_along_axis(values, order, axis=1)
+            lists = _ranked(distances[:, : setting.shortlist], rows[:, : setting.shortlist])
             yield Neighbours(*lists, slots + position * len(batch.splits), queries)
+
+
+def _ranked(distances: np.ndarray, rows: np.ndarray) -> Lists:
+    """In order, and ending in padding, which tells the votes that no row lies beyond."""
+    # Unsigned, an absent row comes last.
+    order = np.lexsort((rows.view(np.uint32), distances))
+    lists = empty_lists(len(rows), rows.shape[1] + 1)
+    lists.distances[:, :-1] = np.take_along_axis(distances, order, axis=1)
+    lists.rows[:, :-1] = np.take_along_axis(rows, order, axis=1)
+    return lists
 
 
 def _distances(
@@ -40,7 +46,7 @@ def _distances(
     needed = np.unique(rows[rows >= 0])
     positions = np.where(rows >= 0, needed.searchsorted(rows), -1).astype(np.int32)
     distances = image_distances(
-        batch.measure.metric.name,
+        batch.measure.metric,
         batch.measure.image_shape,
         surroundings.query_coordinates(0, queries),
         surroundings.coordinates(0, needed),

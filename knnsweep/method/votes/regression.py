@@ -7,11 +7,11 @@ import numpy as np
 from knnsweep.axes.scores import ERROR_MOMENTS, TRUTH_POWERS
 from knnsweep.kernels.votes.averages import record_errors
 from knnsweep.method.neighbours import Neighbours, Surroundings
-from knnsweep.method.votes.batches import MOST_STREAMED, by_slot, pick
-from knnsweep.method.votes.crowds import Crowd
 from knnsweep.method.votes.interpolation import interpolate
 from knnsweep.method.votes.linear import Linear
-from knnsweep.method.votes.regressors import Mean, Median, Panel, Regressor
+from knnsweep.method.votes.pieces import MOST_STREAMED, by_slot, pick
+from knnsweep.method.votes.regressors import BallotGroup, Mean, Median, Regressor
+from knnsweep.method.votes.streaming import StreamedVote
 from knnsweep.method.votes.voting import Voting
 
 _REGRESSORS: dict[str, type[Regressor]] = {"mean": Mean, "median": Median, "linear": Linear}
@@ -36,9 +36,9 @@ class Regression:
         self.ridges = np.array([ballot.get("local_ridge", 0.0) for ballot in voting.ballots])
         # Ballots come first, so that each one's part is contiguous.
         cells, n_targets = (len(voting.ballots), n_slots, len(voting.ks)), voting.n_targets
-        self.sheet = np.zeros((*cells, n_targets, len(_RECORDED)))
-        predicted = len(truth) * ("predictions" in voting.keep)
-        self._predictions = np.full((*cells, predicted, n_targets), np.nan)
+        self.sums = np.zeros((*cells, n_targets, len(_RECORDED)))
+        n_predicted = len(truth) if "predictions" in voting.keep else 0
+        self._predictions = np.full((*cells, n_predicted, n_targets), np.nan)
         self.truth_powers = np.zeros((len(TRUTH_POWERS), n_slots, n_targets))
         # r2 needs the truth's variance, which sums of raw squares lose under a large offset.
         # Every job has the same training targets, so all of them measure from the same origin.
@@ -49,63 +49,67 @@ class Regression:
     def predictions(self) -> np.ndarray:
         return self._predictions.swapaxes(0, 1)
 
-    def bytes_per_crowd_query(self, lists: Neighbours) -> int:
-        return sum(kind.bytes_per_query(panel, lists) for kind, panel in self._panels())
+    def bytes_per_streamed_query(self, lists: Neighbours) -> int:
+        return sum(kind.bytes_per_query(group, lists) for kind, group in self._groups())
 
     def count_queries(self, lists: Neighbours) -> None:
-        if "truth_sums" in self.voting.statistics:
-            for target, truth in enumerate((self.truth[lists.queries] - self.origin).T):
-                power = np.ones_like(truth)
-                # A fourth power that overflows costs only the standard error.
-                with np.errstate(over="ignore", invalid="ignore"):
-                    for sums in self.truth_powers:
-                        power *= truth
-                        np.add.at(sums[:, target], lists.slots, power)
+        if self.voting.statistics.isdisjoint(TRUTH_POWERS):
+            return
+        for target, truth in enumerate((self.truth[lists.queries] - self.origin).T):
+            power = np.ones_like(truth)
+            # A fourth power that overflows costs only the standard error.
+            with np.errstate(over="ignore", invalid="ignore"):
+                for sums in self.truth_powers:
+                    power *= truth
+                    np.add.at(sums[:, target], lists.slots, power)
 
     def add_lists(self, lists: Neighbours, start: int, stop: int, reaches: np.ndarray) -> None:
-        for kind, panel in self._panels():
-            for which, place, values in kind.on_lists(
-                panel, lists, self.voting.column_ks[start:stop]
-            ):
-                stops = reaches[which] if panel.rules[place]["include_ties"] else stop
+        ks = self.voting.column_ks[start:stop]
+        for kind, group in self._groups():
+            for which, place, values in kind.on_lists(group, lists, ks):
+                stops = reaches[which] if group.rules[place]["include_ties"] else stop
                 where = lists.slots[which], lists.queries[which]
-                self._record(panel.ballots[place], values, *where, start, stops)
+                self._record(group.ballots[place], values, *where, start, stops)
 
-    def add_crowd(self, crowd: Crowd) -> None:
-        panels = list(self._panels(crowd.takes_part(self.voting.rules)))
-        if not panels:
+    def add_streamed(self, vote: StreamedVote) -> None:
+        groups = list(self._groups(vote.takes_part(self.voting.rules)))
+        if not groups:
             return
-        crowd.prepare(np.concatenate([panel.rules for _, panel in panels]))
-        regressors = [kind(panel, crowd) for kind, panel in panels]
-        for sighting in crowd.sightings():
+        vote.prepare(np.concatenate([group.rules for _, group in groups]))
+        regressors = [kind(group, vote) for kind, group in groups]
+        for sighting in vote.sightings():
             for regressor in regressors:
                 regressor.see(sighting)
-        where = crowd.lists.slots, crowd.queries, crowd.starts, crowd.stop
-        for (_, panel), regressor in zip(panels, regressors, strict=True):
-            for ballot, values in zip(panel.ballots, regressor.finish(), strict=True):
+        where = vote.lists.slots, vote.queries, vote.starts, vote.stop
+        for (_, group), regressor in zip(groups, regressors, strict=True):
+            for ballot, values in zip(group.ballots, regressor.finish(), strict=True):
                 self._record(ballot, values[:, None], *where)
 
     def add_interpolations(self, lists: Neighbours, start: int, stop: int) -> None:
         ballots = np.flatnonzero(self.names == "interpolate")
-        for slot, which in by_slot(lists.slots, MOST_STREAMED) if len(ballots) else ():
+        if not len(ballots):
+            return
+        for slot, which in by_slot(lists.slots, MOST_STREAMED):
             some = pick(lists, which)
             values = interpolate(self.surroundings, slot, some.queries, self.targets)
             for ballot in ballots.tolist():
                 self._record(ballot, values[:, None], some.slots, some.queries, start, stop)
 
     def cell_sums(self) -> dict[str, np.ndarray]:
-        sheet = self.sheet.swapaxes(0, 1)
-        return {name: sheet[..., place] for place, name in enumerate(_RECORDED)}
+        sums = self.sums.swapaxes(0, 1)
+        return {name: sums[..., place] for place, name in enumerate(_RECORDED)}
 
     def search_sums(self) -> dict[str, np.ndarray]:
         return dict(zip(TRUTH_POWERS, self.truth_powers[:, :, None, None], strict=True))
 
-    def _panels(self, chosen: np.ndarray | bool = True) -> Iterator[tuple[type[Regressor], Panel]]:
+    def _groups(
+        self, chosen: np.ndarray | bool = True
+    ) -> Iterator[tuple[type[Regressor], BallotGroup]]:
         for name, kind in _REGRESSORS.items():
             ballots = np.flatnonzero((self.names == name) & chosen)
             if len(ballots):
                 rules, ridges = self.voting.rules[ballots], self.ridges[ballots]
-                yield kind, Panel(ballots, rules, ridges, self.targets, self.surroundings)
+                yield kind, BallotGroup(ballots, rules, ridges, self.targets, self.surroundings)
 
     def _record(
         self,
@@ -118,5 +122,5 @@ class Regression:
     ) -> None:
         places = slots, queries, np.full(len(slots), starts), np.full(len(slots), stops)
         values = np.ascontiguousarray(values)
-        sheet, predictions = self.sheet[ballot], self._predictions[ballot]
-        record_errors(values, places, self.truth, self.origin, sheet, predictions)
+        sums, predictions = self.sums[ballot], self._predictions[ballot]
+        record_errors(values, places, self.truth, self.origin, sums, predictions)

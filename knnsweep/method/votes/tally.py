@@ -1,6 +1,6 @@
 """The last step of a job: lists of neighbours go in, sums or predictions come out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +8,11 @@ import numpy as np
 from knnsweep.kernels.votes.lists import count_distance_ties
 from knnsweep.method.neighbours import Neighbours, Surroundings
 from knnsweep.method.slicing import spans
-from knnsweep.method.votes.batches import MOST_STREAMED, batch_size, by_slot, pick
 from knnsweep.method.votes.classification import Classification
-from knnsweep.method.votes.crowds import Crowd
+from knnsweep.method.votes.pieces import MOST_STREAMED, by_slot, pick, piece_size
 from knnsweep.method.votes.regression import Regression
+from knnsweep.method.votes.streaming import StreamedVote
 from knnsweep.method.votes.voting import Voting
-
-__all__ = ["Forecast", "Tally", "Voting"]
 
 _EVERY_K = slice(None)
 _EVERYWHERE = np.finfo(float).max
@@ -56,7 +54,7 @@ class Tally:
         """
         if not len(neighbours.rows):
             return
-        for start, stop in self._spans(ks):
+        for start, stop in self._column_runs(ks):
             if start == 0:
                 self._n_test += np.bincount(neighbours.slots, minlength=len(self._n_test))
                 self.task.count_queries(neighbours)
@@ -65,7 +63,7 @@ class Tally:
                 self._add_finite(neighbours, start, finite_stop)
             if finite_stop < stop:
                 starts = np.full(len(neighbours.rows), finite_stop)
-                self._add_crowds(neighbours, starts, stop, ties_only=False)
+                self._add_streamed(neighbours, starts, stop, ties_only=False)
             if isinstance(self.task, Regression):
                 self.task.add_interpolations(neighbours, start, stop)
 
@@ -83,15 +81,17 @@ class Tally:
         return self._as_given(self.task.predictions) if "predictions" in self.voting.keep else None
 
     def _as_given(self, by_column: np.ndarray) -> np.ndarray:
-        order = self.voting.order
-        return by_column if (np.diff(order) > 0).all() else by_column[:, :, np.argsort(order)]
+        voting = self.voting
+        return by_column if voting.ks_ascend else by_column[:, :, np.argsort(voting.order)]
 
-    def _spans(self, ks: slice | np.ndarray) -> Iterator[tuple[int, int]]:
+    def _column_runs(self, ks: slice | np.ndarray) -> list[tuple[int, int]]:
         """The runs of columns that hold the picked ks."""
+        if isinstance(ks, slice) and ks == _EVERY_K:
+            return [(0, len(self.voting.ks))]
         picked = np.zeros(len(self.voting.ks), dtype=np.int8)
         picked[ks] = 1
         edges = np.flatnonzero(np.diff(picked[self.voting.order], prepend=0, append=0)).tolist()
-        return zip(edges[::2], edges[1::2], strict=True)
+        return list(zip(edges[::2], edges[1::2], strict=True))
 
     def _add_finite(self, lists: Neighbours, start: int, stop: int) -> None:
         ks = self.voting.column_ks[start:stop]
@@ -105,23 +105,25 @@ class Tally:
         reaches = start + np.searchsorted(ks, nearer, side="right")
         reaches[lists.rows[:, -1] < 0] = stop
         self.task.add_lists(lists, start, stop, reaches)
-        self._add_crowds(lists, reaches, stop, ties_only=True)
+        self._add_streamed(lists, reaches, stop, ties_only=True)
 
-    def _add_crowds(
+    def _add_streamed(
         self, lists: Neighbours, starts: np.ndarray, stop: int, ties_only: bool
     ) -> None:
+        """Hold each list's votes from its column in ``starts``, by a pass over the rows."""
         waiting = np.flatnonzero((starts < stop) & (lists.rows[:, 0] >= 0))
         for slot, positions in by_slot(lists.slots[waiting], MOST_STREAMED):
-            each = self.task.bytes_per_crowd_query(pick(lists, waiting[positions[:1]]))
-            for piece in spans(len(positions), batch_size(each)):
+            each = self.task.bytes_per_streamed_query(pick(lists, waiting[positions[:1]]))
+            for piece in spans(len(positions), piece_size(each)):
                 which = waiting[positions[piece]]
                 some = pick(lists, which)
                 radii = np.minimum(some.distances[:, -1], _EVERYWHERE)
                 if not ties_only:
                     radii[:] = _EVERYWHERE
-                self.task.add_crowd(
-                    Crowd(self.surroundings, slot, some, radii, starts[which], stop, ties_only)
+                vote = StreamedVote(
+                    self.surroundings, slot, some, radii, starts[which], stop, ties_only
                 )
+                self.task.add_streamed(vote)
 
 
 class Forecast:
@@ -152,4 +154,4 @@ class Forecast:
     def probabilities(self) -> np.ndarray | None:
         """(queries, classes): each class's share of the vote. None for regression."""
         task = self._tally.task
-        return task.register.probabilities if isinstance(task, Classification) else None
+        return task.job.probabilities if isinstance(task, Classification) else None

@@ -10,7 +10,8 @@ import numpy as np
 
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.weightings import WEIGHTINGS
-from knnsweep.kernels.votes.weights import FAMILIES, RULE, UNIFORM
+from knnsweep.kernels.votes.recording import TIE_BREAKS
+from knnsweep.kernels.votes.weights import FAMILIES, RULE
 
 ALL = 2**62
 """k="all" among whole numbers."""
@@ -21,7 +22,7 @@ _TIE_SLACK = 32
 _STEP_COSTS = {None: 4.0, "mean": 10.0, "median": 200.0, "linear": 800.0, "interpolate": 4.0}
 
 
-def rule_of(ballot: Mapping[str, Any]) -> tuple[Any, ...]:
+def _rule_of(ballot: Mapping[str, Any]) -> tuple[Any, ...]:
     """The fields of ``RULE`` for a ballot."""
     weighting, bandwidth = WEIGHTINGS[ballot["weights"]], ballot.get("bandwidth", 0.0)
     return (
@@ -33,6 +34,9 @@ def rule_of(ballot: Mapping[str, Any]) -> tuple[Any, ...]:
         ballot["include_ties"],
         ballot.get("class_weight") == "balanced",
     )
+
+
+_EQUAL_VOTES = _rule_of({"weights": "uniform", "include_ties": False})
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +55,30 @@ class Voting:
     @cached_property
     def rules(self) -> np.ndarray:
         """Each ballot's ``RULE``."""
-        return np.array([rule_of(ballot) for ballot in self.ballots], dtype=RULE)
+        return np.array([_rule_of(ballot) for ballot in self.ballots], dtype=RULE)
+
+    @cached_property
+    def tie_breaks(self) -> np.ndarray:
+        """Each ballot's place in ``TIE_BREAKS``."""
+        return np.array([TIE_BREAKS.index(ballot["tie_break"]) for ballot in self.ballots])
+
+    @cached_property
+    def shared_rules(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct rules of class votes, and the ballot at each (rule, tie-break) or -1."""
+        numbers: dict[tuple[Any, ...], int] = {}
+        rule_of = [numbers.setdefault(_rule_of(ballot), len(numbers)) for ballot in self.ballots]
+        ballots = np.full((len(numbers), len(TIE_BREAKS)), -1)
+        ballots[rule_of, self.tie_breaks] = range(len(self.ballots))
+        return np.array(list(numbers), dtype=RULE), ballots
 
     @cached_property
     def order(self) -> np.ndarray:
         """Votes are held in *columns* of ascending k. This gives each one's place in ``ks``."""
-        return np.argsort(self.ks)
+        return np.asarray(self.ks).argsort()
+
+    @cached_property
+    def ks_ascend(self) -> bool:
+        return self.order.tolist() == list(range(len(self.ks)))
 
     @cached_property
     def column_ks(self) -> np.ndarray:
@@ -64,16 +86,16 @@ class Voting:
 
     @cached_property
     def n_finite(self) -> int:
-        return int((self.column_ks < ALL).sum())
+        return int(self.column_ks.searchsorted(ALL))
 
     @cached_property
     def largest_k(self) -> int:
         """The largest finite k. Even k="all" needs the nearest row, which weights refer to."""
-        return int(self.column_ks[: self.n_finite].max(initial=1))
+        return int(self.column_ks[self.n_finite - 1]) if self.n_finite else 1
 
     @cached_property
     def includes_ties(self) -> bool:
-        return bool(self.rules["include_ties"].any())
+        return any(ballot["include_ties"] for ballot in self.ballots)
 
     @cached_property
     def statistics(self) -> frozenset[str]:
@@ -91,8 +113,8 @@ class Voting:
     @cached_property
     def streams(self) -> bool:
         """Whether every query needs a pass over all the training rows."""
-        joins = any(ballot.get("regressor") == "interpolate" for ballot in self.ballots)
-        return joins or self.n_finite < len(self.ks)
+        interpolates = any(ballot.get("regressor") == "interpolate" for ballot in self.ballots)
+        return interpolates or self.n_finite < len(self.ks)
 
     @cached_property
     def class_shapes(self) -> dict[str, tuple[int, ...]]:
@@ -106,11 +128,9 @@ class Voting:
     @cached_property
     def is_plain(self) -> bool:
         """Whether k equal votes pick a class, and only the hits are wanted."""
-        rules = self.rules
-        equal = (rules["family"] == UNIFORM) & ~rules["balanced"] & ~rules["include_ties"]
-        return bool(
-            self.n_classes and equal.all() and not self.keep and len(self.class_shapes) == 2
-        )
+        only_hits = not self.keep and self.class_shapes.keys() == {"hits", "vote_ties"}
+        equal_votes = all(_rule_of(ballot) == _EQUAL_VOTES for ballot in self.ballots)
+        return self.n_classes > 0 and only_hits and equal_votes
 
     @property
     def bytes_per_search(self) -> int:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from knnsweep.axes.scores import SCORES
-from knnsweep.method.votes.batches import pick
+from knnsweep.method.votes.pieces import pick
 from knnsweep.method.votes.tally import Forecast
 from tests.method.votes.world import ALL, EVERY_WEIGHT, World, cell_of, random_world
 from tests.oracle.scores import classification_scores

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from knnsweep.axes.scores import SCORES
-from knnsweep.kernels.votes.verdicts import TIE_BREAKS
-from knnsweep.method.votes import batches
-from knnsweep.method.votes.batches import pick
+from knnsweep.kernels.votes.recording import TIE_BREAKS
+from knnsweep.method.votes import pieces
+from knnsweep.method.votes.pieces import pick
+from tests.alone import run_alone
 from tests.method.votes.world import ALL, EVERY_WEIGHT, World, random_world
 
 KS = [7, 1, ALL, 3, 12]
@@ -41,12 +42,12 @@ def assert_same(tally, other):
 def test_depth_order_and_batching_change_nothing(world, monkeypatch):
     voting = everything(world)
     whole = world.run(voting, depth=41)
-    monkeypatch.setattr(batches, "WORKING_BYTES", 1)
+    monkeypatch.setattr(pieces, "WORKING_BYTES", 1)
     world.block, lists = 30, world.lists(13)
-    pieces = world.tally(pickle.loads(pickle.dumps(voting)))
+    cut = world.tally(pickle.loads(pickle.dumps(voting)))
     for which in np.split(np.random.default_rng(0).permutation(len(lists.rows)), [0, 5]):
-        pieces.add(pick(lists, which))
-    assert_same(pieces, whole)
+        cut.add(pick(lists, which))
+    assert_same(cut, whole)
 
 
 def test_lists_may_come_once_for_each_part_of_the_ks(world):
@@ -91,23 +92,26 @@ def test_ballots_share_their_passes_over_the_rows(world, ks, bandwidth, passes):
     assert world.passes == passes
 
 
-@pytest.mark.parametrize("settings", [{}, {"regressor": "linear"}, {"regressor": "interpolate"}])
-def test_a_global_model_needs_no_more_memory_for_more_rows(settings):
-    def peak(n_rows):
-        world = random_world("regression" if settings else "classification", False, 1, 3, n_rows)
-        world.block = 500
-        voting = world.voting([ALL], weights=["gaussian"], **{k: [v] for k, v in settings.items()})
-        tally, lists = world.tally(voting), world.lists(2)
-        tracemalloc.start()
-        tally.add(lists)
-        used = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return used
+def peak_of_a_global_model(n_rows, axes):
+    world = random_world("regression" if axes else "classification", False, 1, 3, n_rows)
+    world.block = 500
+    tally, lists = world.tally(world.voting([ALL], weights=["gaussian"], **axes)), world.lists(2)
+    tracemalloc.start()
+    tally.add(lists)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
-    peak(10)  # Loads the kernels.
-    # tracemalloc also counts other threads, such as a cluster's, which can only add to a peak.
-    many, few = (min(peak(n_rows) for _ in range(3)) for n_rows in (20_000, 2000))
-    assert many < 1.5 * few
+
+def growth_of_the_peak(axes):
+    peak_of_a_global_model(10, axes)  # Loads the kernels.
+    return peak_of_a_global_model(20_000, axes) / peak_of_a_global_model(2000, axes)
+
+
+def test_a_global_model_needs_no_more_memory_for_more_rows():
+    cases = [{}, {"regressor": ["linear"]}, {"regressor": ["interpolate"]}]
+    growths = run_alone(growth_of_the_peak, cases)
+    assert max(growths) < 1.5, growths
 
 
 def test_half_a_million_cells():

@@ -8,7 +8,8 @@ from knnsweep.axes.grid import applicable
 from knnsweep.axes.table import AXES, BALLOT_AXES
 from knnsweep.axes.weightings import WEIGHTINGS
 from knnsweep.method.neighbours import Neighbours, Sighting
-from knnsweep.method.votes.tally import Tally, Voting
+from knnsweep.method.votes.tally import Tally
+from knnsweep.method.votes.voting import Voting
 from tests.oracle import Cell
 
 ALL = np.inf

@@ -12,7 +12,7 @@ from knnsweep.method.neighbours import Neighbours, Sighting, Surroundings
 
 
 @dataclass
-class Crowd:
+class StreamedVote:
     """Some queries of one search, each with every training row within its radius.
 
     All the ks whose ties overflow a list have the same voters, so one vote serves a query's

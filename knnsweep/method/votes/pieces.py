@@ -12,7 +12,7 @@ MOST_STREAMED = 2048
 """Queries that share a pass over the training rows."""
 
 
-def batch_size(bytes_each: int) -> int:
+def piece_size(bytes_each: int) -> int:
     return max(1, WORKING_BYTES // max(bytes_each, 1))
 
 
