@@ -115,6 +115,34 @@ def test_a_ridge_that_does_not_converge_fails_alone(monkeypatch):
         fitted.weights(0.0)
 
 
+def iterations_on(eigenvalues):
+    """How many products a diagonal system takes, and its solution if there is one."""
+    products = []
+
+    def product(vector):
+        products.append(1)
+        return eigenvalues * vector
+
+    try:
+        solution = solvers.iterate(product, np.ones(len(eigenvalues)), 0.0, np.copy)
+    except FitError:
+        solution = None
+    return len(products), solution
+
+
+def test_a_hopeless_iteration_is_given_up_early():
+    count, solution = iterations_on(np.geomspace(1, 1e12, 8000))
+    assert solution is None
+    assert count < solvers.MOST_ITERATIONS / 5
+
+
+def test_a_slow_iteration_that_can_finish_does():
+    eigenvalues = np.geomspace(1, 2e4, 8000)
+    count, solution = iterations_on(eigenvalues)
+    assert count > 0.8 * solvers.MOST_ITERATIONS
+    np.testing.assert_allclose(solution, 1 / eigenvalues, rtol=1e-8)
+
+
 def test_iteration_refuses_weights_that_the_pairs_leave_open(monkeypatch):
     monkeypatch.setattr(solvers, "LARGEST_DIRECT", 0)
     # With one class in order, each row meets only itself, so B - Bᵀ is unconstrained.

@@ -1,6 +1,7 @@
 """The fit to every ordered pair of rows, from G = XᵀX and the class sums alone."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -39,13 +40,16 @@ def all_pairs_solver(training: FitRows, mask: Mask, across: float) -> Solver:
 def kronecker_inverse(left: np.ndarray, right: np.ndarray) -> Callable[[float], Operator]:
     """For a ridge, the map from R to the B of left·B·right + ridge·B = R, both flattened."""
     left_values, U = solvers.spectrum(left.copy(), RANK_FLOOR)
-    right_values, V = (
-        (left_values, U) if right is left else solvers.spectrum(right.copy(), RANK_FLOOR)
-    )
+    right_values, V = left_values, U
+    if right is not left:
+        right_values, V = solvers.spectrum(right.copy(), RANK_FLOOR)
     values = np.outer(left_values, right_values)
-    return lambda ridge: (
-        lambda R: (U @ (U.T @ R.reshape(left.shape) @ V / (values + ridge)) @ V.T).ravel()
-    )
+
+    def solve(ridge: float, R: np.ndarray) -> np.ndarray:
+        rotated = U.T @ R.reshape(left.shape) @ V
+        return (U @ (rotated / (values + ridge)) @ V.T).ravel()
+
+    return lambda ridge: partial(solve, ridge)
 
 
 def _solve_upper_half(gram: np.ndarray, moment: np.ndarray, mask: Mask) -> Solver:

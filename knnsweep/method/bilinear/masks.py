@@ -34,6 +34,8 @@ def make_mask(name: str, n_features: int, image_shape: tuple[int, int] | None) -
         assert image_shape is not None
         adjacent = [abs(np.subtract.outer(range(n), range(n))) <= 1 for n in image_shape]
         exists = np.kron(*adjacent)
+    elif name == "full":
+        exists = np.ones((n_features, n_features), dtype=bool)
     else:
-        exists = np.eye(n_features, dtype=bool) | (name == "full")
+        exists = np.eye(n_features, dtype=bool)
     return Mask(n_features, *np.nonzero(exists))

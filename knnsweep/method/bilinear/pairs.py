@@ -29,18 +29,20 @@ def draw_pairs(
         counts = np.minimum(counts, sizes[bins].min(axis=0))
     elif rule == "confused":
         across = bins[0] != bins[1]
-        mistakes = count_mistakes(training, classes, random)[tuple(bins[:, across])]
-        counts[across] = favour(mistakes, per_bin)
+        mistakes = _count_mistakes(training, classes, random)[tuple(bins[:, across])]
+        counts[across] = _share_out(mistakes, per_bin)
     sides = np.repeat(bins, counts, axis=1)
     if rule == "in_order":
-        places = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        bin_starts = np.cumsum(counts) - counts
+        places = np.arange(counts.sum()) - np.repeat(bin_starts, counts)
     else:
         places = random.integers(sizes[sides])
     by_class = np.argsort(training.targets, kind="stable")
-    return by_class[(np.cumsum(sizes) - sizes)[sides] + places]
+    class_starts = np.cumsum(sizes) - sizes
+    return by_class[class_starts[sides] + places]
 
 
-def count_mistakes(
+def _count_mistakes(
     training: FitRows, classes: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """(classes, classes): how often leave-one-out 1-NN takes either class for the other."""
@@ -48,11 +50,12 @@ def count_mistakes(
     if len(classes) > 1:
         X, targets = sample(training, random)
         truth = np.searchsorted(classes, targets)
-        np.add.at(mistakes, (truth, truth[nearest(X, X, 1, exclude_self=True)[1][:, 0]]), 1)
+        _, rows = nearest(X, X, 1, exclude_self=True)
+        np.add.at(mistakes, (truth, truth[rows[:, 0]]), 1)
     return mistakes + mistakes.T
 
 
-def favour(mistakes: np.ndarray, per_bin: int) -> np.ndarray:
+def _share_out(mistakes: np.ndarray, per_bin: int) -> np.ndarray:
     """Counts that average ``per_bin``: half shared evenly, half in proportion to mistakes."""
     if not mistakes.any():
         return np.full(len(mistakes), per_bin)

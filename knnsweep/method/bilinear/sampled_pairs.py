@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.sparse import coo_array
 
 from knnsweep.method.bilinear import solvers
 from knnsweep.method.bilinear.all_pairs import kronecker_inverse
@@ -20,8 +17,6 @@ _LANDMARK_VALUES = 45_000_000
 MOST_LANDMARKS = 2000
 _JITTER = 1e-8
 _PAIR_TOLERANCE = 1e-8
-
-_divide = partial(solve_triangular, lower=True, check_finite=False)
 
 
 @dataclass(frozen=True)
@@ -60,6 +55,8 @@ class PairMatrix:
 
     def transposed_times(self, amounts: np.ndarray) -> np.ndarray:
         """Φᵀa, for an amount of each pair."""
+        from scipy.sparse import coo_array
+
         links = coo_array((amounts, (self.first, self.second)), shape=(len(self.X),) * 2)
         return self.mask.to_weights(self.X.T @ (links @ self.X))
 
@@ -81,7 +78,8 @@ class PairMatrix:
                 kernel[block] *= self.X[self.second[block]] @ seconds
             return kernel
         step = max(1, _LANDMARK_VALUES // 4 // len(self))
-        for entries in (slice(start, start + step) for start in range(0, self.mask.size, step)):
+        for start in range(0, self.mask.size, step):
+            entries = slice(start, start + step)
             kernel += self.dense(entries) @ other.dense(entries).T
         return kernel
 
@@ -106,7 +104,8 @@ def _iterate_over_weights(matrix: PairMatrix, moment: np.ndarray) -> Solver:
         # Were a pair's two rows independent, ΦᵀΦ would be this Kronecker product.
         X = matrix.X
         uses = (np.bincount(side, minlength=len(X)) for side in (matrix.first, matrix.second))
-        preconditioner = kronecker_inverse(*(X.T * use @ X / len(matrix) ** 0.5 for use in uses))
+        left, right = (X.T * use @ X / len(matrix) ** 0.5 for use in uses)
+        preconditioner = kronecker_inverse(left, right)
     else:
         diagonal = replace(matrix, X=matrix.X**2).transposed_times(np.ones(len(matrix)))
 
@@ -135,6 +134,12 @@ def _iterate_over_pairs(matrix: PairMatrix, targets: np.ndarray) -> Solver:
     )
 
 
+def _divide(lower: np.ndarray, values: np.ndarray, trans: str = "N") -> np.ndarray:
+    from scipy.linalg import solve_triangular
+
+    return solve_triangular(lower, values, trans, lower=True, check_finite=False)
+
+
 def _approximate_inverse(
     matrix: PairMatrix, factor: np.ndarray, run_length: int, ridge: float
 ) -> Operator:
@@ -143,7 +148,8 @@ def _approximate_inverse(
     ``factor`` is Nyström's, from landmark pairs. A run holds pairs of the same classes, whose
     likeness is what landmarks miss: without runs, 22000 USPS pairs did not converge.
     """
-    runs, roots, whitened = list(matrix.blocks(1, run_length)), [], np.empty_like(factor)
+    runs = list(matrix.blocks(1, run_length))
+    roots, whitened = [], np.empty_like(factor)
     for run in runs:
         rest = matrix[run].kernel(matrix[run])
         jitter = _JITTER * rest.diagonal().max() or 1.0

@@ -81,9 +81,8 @@ class LearnSimilarity(Step):
                 "Use fewer, or pairs='all', which streams the rows."
             )
         targets = np.where(np.equal(*training.targets[pairs]), 1.0, across)
-        return sampled_pairs_solver(
-            PairMatrix(gather(training, used), first, second, mask), targets
-        )
+        matrix = PairMatrix(gather(training, used), first, second, mask)
+        return sampled_pairs_solver(matrix, targets)
 
 
 def _check_size(largest: float) -> None:
