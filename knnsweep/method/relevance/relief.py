@@ -28,11 +28,13 @@ def _for_classes(X: np.ndarray, classes: np.ndarray, probes: np.ndarray) -> np.n
     for label in np.flatnonzero(sizes):
         members = np.flatnonzero(classes == label)
         own, others = probes[classes[probes] == label], probes[classes[probes] != label]
-        for hits in (near := _neighbours(X, members, own, among=True)):
-            weights -= abs(X[own] - X[hits]).sum(axis=0) / len(near)
+        hits = _neighbours(X, members, own, among=True)
+        for rows in hits:
+            weights -= abs(X[own] - X[rows]).sum(axis=0) / len(hits)
         prior = sizes[label] / (len(X) - sizes[classes[others], None])
-        for misses in (near := _neighbours(X, members, others, among=False)):
-            weights += (prior * abs(X[others] - X[misses])).sum(axis=0) / len(near)
+        misses = _neighbours(X, members, others, among=False)
+        for rows in misses:
+            weights += (prior * abs(X[others] - X[rows])).sum(axis=0) / len(misses)
     return weights / len(probes)
 
 
@@ -40,8 +42,9 @@ def _for_numbers(X: np.ndarray, targets: np.ndarray, probes: np.ndarray) -> np.n
     targets = _to_unit_range(targets)
     near = _neighbours(X, np.arange(len(X)), probes, among=True)
     unlike = abs(targets[probes] - targets[near]).mean(axis=2)
+    like = 1 - unlike
     # The mean difference between unlike neighbours, less that between like ones.
-    shares = unlike / (unlike.sum() or 1) - (1 - unlike) / ((1 - unlike).sum() or 1)
+    shares = unlike / (unlike.sum() or 1) - like / (like.sum() or 1)
     weights = np.zeros(X.shape[1])
     for rows, share in zip(near, shares, strict=True):
         weights += (share[:, None] * abs(X[probes] - X[rows])).sum(axis=0)

@@ -25,22 +25,30 @@ class Oja(Step):
 
     def fit(self, training: FitRows) -> Projection:
         mean, unit = _mean_and_unit(training)
-        padding = -len(mean) % DOUBLES
-        learned = np.zeros((min(self.width, len(mean)), len(mean) + padding))
+        learned = self._learn(training, mean, unit)
+        largest = np.take_along_axis(learned, abs(learned).argmax(axis=1)[:, None], axis=1)
+        components = np.ascontiguousarray((learned * np.sign(largest)).T)
+        squares = np.zeros(len(learned))
+        for tile in training.tiles():
+            # Transposed, so that numpy adds a component's terms in the same order at any width.
+            outputs = (project(tile.X, components, mean) / unit).T.copy()
+            squares += (outputs**2).sum(axis=1)
+        return Projection(mean, components, unit * np.sqrt(squares))
+
+    def _learn(self, training: FitRows, mean: np.ndarray, unit: float) -> np.ndarray:
+        """(components, features), orthonormal."""
+        n_features = len(mean)
+        padding = -n_features % DOUBLES
+        learned = np.zeros((min(self.width, n_features), n_features + padding))
         energies = np.zeros(len(learned))
         random = np.random.default_rng([self.seed, *b"oja"])
         for window in _windows(len(training.rows)):
             for tile in training.tiles():
-                rows = np.pad((random.permutation(tile.X) - mean) / unit, ((0, 0), (0, padding)))
-                sanger.learn(rows, learned, energies, 1 - 1 / window)
+                centred = (random.permutation(tile.X) - mean) / unit
+                padded = np.pad(centred, ((0, 0), (0, padding)))
+                sanger.learn(padded, learned, energies, 1 - 1 / window)
         sanger.orthonormalise(learned)
-        largest = np.take_along_axis(learned, abs(learned).argmax(axis=1)[:, None], axis=1)
-        components = np.ascontiguousarray((learned * np.sign(largest))[:, : len(mean)].T)
-        squares = np.zeros(len(learned))
-        for tile in training.tiles():
-            # Transposed, so that numpy adds a component's terms in the same order at any width.
-            squares += ((project(tile.X, components, mean) / unit).T.copy() ** 2).sum(axis=1)
-        return Projection(mean, components, unit * np.sqrt(squares))
+        return learned[:, :n_features]
 
 
 def count_passes(n_rows: int) -> int:
