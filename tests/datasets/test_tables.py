@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import knnsweep as ks
 from knnsweep.datasets.loading import import_file, load_unlabelled
-from knnsweep.datasets.tables import delimited, grids
+from knnsweep.datasets.tables import delimited, grids, typed
 
 
 def csv(frame, **options):
@@ -75,6 +75,14 @@ def test_the_format_changes_nothing(name, birds, bird_features):
     data = ks.load(name, target=-1)
     assert_array_equal(data.X, bird_features)
     assert data.feature_names[:3] == ("wing", "mass", "island=North Rock")
+
+
+def test_a_missing_list_is_a_gap_in_each_of_its_places(monkeypatch):
+    monkeypatch.setattr(typed, "batch_rows", lambda width: 2)
+    lists = [[1.5, 2], None, None, None, None, [3, None], [5, 6]]
+    pd.DataFrame({"e": lists, "y": 1}).to_parquet("lists.parquet")
+    expected = np.array([it or [None, None] for it in lists], float)
+    assert_array_equal(ks.load("lists.parquet").X, expected)
 
 
 def test_every_digit_is_read(write):

@@ -80,9 +80,8 @@ def _batches(
     with open_text(address, reading, layout.start - 1) as file:
         splitter = _Splitter(layout.title, file, separator, layout.start)
         while text := file.read(line_length * batch_rows(layout.width)) + file.readline():
-            yield splitter.regular_batch(text, layout) or layout.batch(
-                splitter.split(StringIO(text))
-            )
+            regular = splitter.regular_batch(text, layout)
+            yield regular or layout.batch(splitter.split(StringIO(text)))
 
 
 @dataclass
@@ -95,11 +94,9 @@ class _Splitter:
     place: int
 
     def regular_batch(self, text: str, layout: Layout) -> Batch | None:
-        """What `layout.batch` makes of `split`, many times faster, if each line is one full row."""
-        # A quote that is still open takes in this last row, and so shows in the count of rows.
-        last_row = self.separator.join("0" * layout.width) + "\n"
+        """The batch that `split` would give, many times faster, if each line is one full row."""
         lines = text if text.endswith("\n") else text + "\n"
-        columns = self._columns((lines + last_row).encode(), layout.width)
+        columns = self._columns(lines, layout.width)
         if not columns:
             return None
         count = lines.count("\n")
@@ -111,8 +108,11 @@ class _Splitter:
         self.place += count
         return Batch(columns[layout.used], places)
 
-    def _columns(self, text: bytes, width: int) -> list[pa.Array]:
-        """By Arrow, which skips empty lines. The last row is left off."""
+    def _columns(self, lines: str, width: int) -> list[pa.Array]:
+        """As Arrow splits them, without the empty lines. Nothing if it cannot."""
+        # A quote that is still open takes in this extra row, and so shows in the count of rows.
+        extra_row = self.separator.join("0" * width)
+        text = f"{lines}{extra_row}\n".encode()
         # Arrow knows neither a quote after padding nor a run of whitespace.
         if b'"' in text and (self.separator == _WHITESPACE or b' "' in text):
             return []

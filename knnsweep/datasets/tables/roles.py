@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from knnsweep.datasets.options import Choice, listed
+from knnsweep.datasets.options import Choice, Columns, listed
 from knnsweep.datasets.tables.table import Table
 from knnsweep.errors import InputError
 
@@ -23,16 +23,15 @@ class Roles:
 
 
 def assign_roles(table: Table, choice: Choice) -> Roles:
-    def positions(option: str) -> list[int]:
-        columns = listed(getattr(choice, option))
-        return list(dict.fromkeys(table.position(column, option) for column in columns))
+    def positions(option: str, columns: Columns | None) -> list[int]:
+        return list(dict.fromkeys(table.position(column, option) for column in listed(columns)))
 
-    def label_positions(option: str) -> list[int]:
-        """Empty if the option holds the values themselves."""
-        return positions(option) if isinstance(getattr(choice, option), str | int | list) else []
-
-    groups, features, ignore = label_positions("groups"), positions("features"), positions("ignore")
-    target = [_evident_target(table)] if choice.target is None else label_positions("target")
+    groups = positions("groups", _if_columns(choice.groups))
+    features, ignore = positions("features", choice.features), positions("ignore", choice.ignore)
+    if choice.target is None:
+        target = [_evident_target(table)]
+    else:
+        target = positions("target", _if_columns(choice.target))
     for option, others in (("features", features), ("groups", groups)):
         if shared := set(target) & set(others):
             raise InputError(
@@ -42,8 +41,13 @@ def assign_roles(table: Table, choice: Choice) -> Roles:
         raise InputError(f"The groups, {table.call(min(shared))}, cannot also be in features=.")
     taken = {*target, *groups, *ignore}
     candidates = [it for it in features or range(len(table.names)) if it not in taken]
-    categorical = set(positions("categorical"))
+    categorical = set(positions("categorical", choice.categorical))
     return Roles(target, groups, candidates, categorical, {*features, *categorical})
+
+
+def _if_columns(given: object) -> Columns | None:
+    """A target or groups argument either names columns or is the values themselves."""
+    return given if isinstance(given, str | int | list) else None
 
 
 def _evident_target(table: Table) -> int:

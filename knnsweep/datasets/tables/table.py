@@ -133,7 +133,7 @@ class Table:
 def batch_rows(width: int) -> int:
     # Each column of a batch has a fixed cost, so wide tables take larger batches.
     usual = _BATCH_CELLS // max(1, width)
-    return max(32, usual, min(2048, 4 * usual))
+    return max(32, usual, min(2000, 4 * usual))
 
 
 def numbered(width: int) -> list[str]:

@@ -128,7 +128,11 @@ def _spread(column: pa.Array, name: str, length: int | None) -> list[pa.Array]:
         raise InputError(
             f"The lists in column {quoted(name)} are not all {length} long. Pad them to one length."
         )
-    return [pc.list_element(column, place) for place in range(length)]
+    # `flatten` skips a list that is missing, and each of its places is a gap.
+    is_missing = column.is_null().to_numpy(zero_copy_only=False)
+    indices = (np.cumsum(~is_missing) - 1) * length + np.arange(length)[:, None]
+    by_place = column.flatten().take(pa.array(indices.ravel(), mask=np.tile(is_missing, length)))
+    return [by_place.slice(place * len(column), len(column)) for place in range(length)]
 
 
 def _in_memory(
