@@ -1,8 +1,8 @@
 """Cheap estimates of sums of powers, for a tile of queries against a block of rows.
 
 Rows are packed in tiles of 16 and queries in groups of 6, each transposed, so that the 96 running
-sums of a tile and a group stay in registers. Estimates go to ``planes`` (planes, queries, rows),
-with NaN for a barred row.
+sums of a tile and a group stay in registers. Work on the six is spelled out, since a loop over a
+tuple would move them out.
 """
 
 from typing import Any, NamedTuple
@@ -21,30 +21,20 @@ from knnsweep.kernels.lanes import (
     larger,
     load,
     load_one,
-    nan_where_equal,
     number_as_bits,
     smaller,
     splat,
     store,
 )
 from knnsweep.kernels.minkowski import whole_power
-from knnsweep.kernels.packing import STRETCH
+from knnsweep.kernels.packing import STRETCH, Packed
+from knnsweep.kernels.survivors import Planes, close_strip
 
 GROUP = 6
 POWERS_PER_PASS = 7
 SQUARE, ABSOLUTE, LARGEST, WHOLE, FRACTIONAL, SEVERAL, READY = range(7)
 """Forms of a pass. SEVERAL fills a plane for each of seven powers; READY reuses one of those."""
 _INLINED: Any = {"forceinline": True, "_nrt": False}
-
-
-class Packed(NamedTuple):
-    tiles: np.ndarray
-    """(tiles, features, rows of a tile)."""
-    tags: np.ndarray
-    """int32, padded to whole tiles. A row is barred to a query with the same tag."""
-    squares: np.ndarray
-    residues: np.ndarray
-    """Each row's squared length, and how far rounding moved it, in the forms that need them."""
 
 
 class Pass(NamedTuple):
@@ -79,14 +69,15 @@ def _add(sums: Any, x: Any, q: Any, job: Pass) -> Any:
 
 @overload(_add, jit_options=_INLINED, strict=False)
 def _add_by_type(sums: Any, x: Any, q: Any, job: Any) -> Any:
-    return _add_floats if sums.dtype == types.float32 else _add_integers
+    return add_floats.py_func if sums.dtype == types.float32 else _add_integers
 
 
 def _add_integers(sums: Any, x: Any, q: Any, job: Pass) -> Any:
     return add_folded(sums, q, x)
 
 
-def _add_floats(sums: Any, x: Any, q: Any, job: Pass) -> Any:
+@inline
+def add_floats(sums: Any, x: Any, q: Any, job: Pass) -> Any:
     form, difference = job.form, x - q
     if form == SQUARE:
         return fma(difference, difference, sums)
@@ -117,90 +108,108 @@ def _sums(
     return s0, s1, s2, s3, s4, s5
 
 
-class _Site(NamedTuple):
-    """Where a tile's estimates for a group of queries go."""
-
-    job: Pass
-    block: Packed
-    tile: int
-    queries: Packed
-    first: int
-    planes: np.ndarray
+def _estimate_six(job: Pass, block: Packed, tile: int, queries: Packed, group: int) -> Any:
+    """Six vectors of float32 estimates. The type of the tiles says how the rows were packed."""
 
 
-@inline
-def _barred(block: Packed, tile: int, queries: Packed, i: int) -> Any:
-    return nan_where_equal(load(block.tags, tile * SINGLES), load_one(queries.tags, i))
+@overload(_estimate_six, jit_options=_INLINED, strict=False)
+def _estimate_six_by_type(job: Any, block: Any, tile: Any, queries: Any, group: Any) -> Any:
+    return {
+        types.float32: _of_floats,
+        types.int32: _of_words,
+        types.uint32: _of_quads,
+        types.int64: _of_bytes,
+    }[block[0].dtype]
 
 
-def _finish(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
-    """From running sums to estimates. ``earlier`` is NaN for a barred row, and that is kept."""
+def _of_floats(job: Pass, block: Packed, tile: int, queries: Packed, group: int) -> Any:
+    return _sums(job, block.tiles, tile, queries.tiles, group, splat(np.float32(0)))
 
 
-@overload(_finish, jit_options=_INLINED, strict=False)
-def _finish_by_type(sums: Any, earlier: Any, site: Any, query: Any) -> Any:
-    if isinstance(sums, types.BaseTuple):
-        return _finish_bytes
-    return _finish_floats if sums.dtype == types.float32 else _finish_words
-
-
-def _finish_floats(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
-    return larger(sums, earlier) if site.job.form == LARGEST else earlier + sums
-
-
-def _finish_words(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
+def _of_words(job: Pass, block: Packed, tile: int, queries: Packed, group: int) -> Any:
     """The exact squared distances of the packed rows, from their products."""
-    squares = load(site.block.squares, site.tile * SINGLES) + load_one(site.queries.squares, query)
-    return earlier + as_singles(squares - sums - sums)
+    s0, s1, s2, s3, s4, s5 = _sums(job, block.tiles, tile, queries.tiles, group, splat(np.int32(0)))
+    x = load(block.squares, tile * SINGLES)
+    six = x - s0 - s0, x - s1 - s1, x - s2 - s2, x - s3 - s3, x - s4 - s4, x - s5 - s5
+    return _add_squares(six, queries.squares, group * GROUP)
 
 
-def _finish_bytes(sums: Any, earlier: Any, site: _Site, query: int) -> Any:
+def _of_quads(job: Pass, block: Packed, tile: int, queries: Packed, group: int) -> Any:
+    """As for words, with products summed in 16 bits for a stretch at a time. See ``pack_quads``."""
+    width, minus_two = block.tiles.shape[1], splat(np.int32(-0x10002))  # in both halves
+    t0 = t1 = t2 = t3 = t4 = t5 = load(block.squares, tile * SINGLES)
+    for first in range(0, width, STRETCH + 1):
+        part = Pass(job.form, job.p, first + 1, first + 1 + STRETCH, -1, 0, 0.0)
+        start = load(block.tiles, (tile * width + first) * SINGLES)
+        s0, s1, s2, s3, s4, s5 = _sums(part, block.tiles, tile, queries.tiles, group, start)
+        t0, t1 = add_folded(t0, s0, minus_two), add_folded(t1, s1, minus_two)
+        t2, t3 = add_folded(t2, s2, minus_two), add_folded(t3, s3, minus_two)
+        t4, t5 = add_folded(t4, s4, minus_two), add_folded(t5, s5, minus_two)
+    return _add_squares((t0, t1, t2, t3, t4, t5), queries.squares, group * GROUP)
+
+
+def _of_bytes(job: Pass, block: Packed, tile: int, queries: Packed, group: int) -> Any:
     """The exact Manhattan distances of the packed rows, less each row's residue."""
-    residues = load(site.block.residues, site.tile * SINGLES)
-    return earlier + (as_singles(interleaved(sums[0], sums[1])) - residues)
+    zero, residues = splat(np.int64(0)), load(block.residues, tile * SINGLES)
+    even = _sums(job, block.tiles, 2 * tile, queries.tiles, group, zero)
+    odd = _sums(job, block.tiles, 2 * tile + 1, queries.tiles, group, zero)
+    return (
+        as_singles(interleaved(even[0], odd[0])) - residues,
+        as_singles(interleaved(even[1], odd[1])) - residues,
+        as_singles(interleaved(even[2], odd[2])) - residues,
+        as_singles(interleaved(even[3], odd[3])) - residues,
+        as_singles(interleaved(even[4], odd[4])) - residues,
+        as_singles(interleaved(even[5], odd[5])) - residues,
+    )
 
 
 @inline
-def _record(sums: Any, site: _Site, i: int) -> None:
-    job, planes, query = site.job, site.planes, site.first + i
-    size, at = planes.shape[1] * planes.shape[2], query * planes.shape[2] + site.tile * SINGLES
-    if job.source < 0:
-        earlier = _barred(site.block, site.tile, site.queries, query)
-    else:
-        earlier = load(planes, job.source * size + at)
-    store(planes, job.plane * size + at, _finish(sums, earlier, site, query))
+def _add_squares(six: Any, squares: np.ndarray, first: int) -> Any:
+    return (
+        as_singles(six[0] + load_one(squares, first)),
+        as_singles(six[1] + load_one(squares, first + 1)),
+        as_singles(six[2] + load_one(squares, first + 2)),
+        as_singles(six[3] + load_one(squares, first + 3)),
+        as_singles(six[4] + load_one(squares, first + 4)),
+        as_singles(six[5] + load_one(squares, first + 5)),
+    )
 
 
 @inline
-def _record_six(six: Any, site: _Site) -> None:
-    # A loop over the tuple would compile to a jump table, and move the sums out of registers.
-    _record(six[0], site, np.int64(0))
-    _record(six[1], site, np.int64(1))
-    _record(six[2], site, np.int64(2))
-    _record(six[3], site, np.int64(3))
-    _record(six[4], site, np.int64(4))
-    _record(six[5], site, np.int64(5))
+def _record(sums: Any, job: Pass, estimates: np.ndarray, at: int) -> None:
+    size = estimates.shape[1] * estimates.shape[2]
+    if job.source >= 0:
+        earlier = load(estimates, job.source * size + at)
+        sums = larger(sums, earlier) if job.form == LARGEST else sums + earlier
+    store(estimates, job.plane * size + at, sums)
 
 
 @inline
-def _fill_plane(form: int, job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+def _fill_plane(form: int, job: Pass, block: Packed, queries: Packed, planes: Planes) -> None:
     """A constant ``form`` lets LLVM build each loop without the other forms' branches."""
     job = Pass(form, job.p, job.begin, job.end, job.source, job.plane, job.least)
-    zero = splat(block.tiles.dtype.type(0))
-    for tile in range(len(block.tiles)):
+    estimates, stride = planes.estimates, planes.estimates.shape[2]
+    for tile in range(len(block.tags) // SINGLES):
         for group in range(len(queries.tiles)):
-            six = _sums(job, block.tiles, tile, queries.tiles, group, zero)
-            _record_six(six, _Site(job, block, tile, queries, group * GROUP, planes))
+            six = _estimate_six(job, block, tile, queries, group)
+            at = group * GROUP * stride + tile * SINGLES
+            _record(six[0], job, estimates, at)
+            _record(six[1], job, estimates, at + stride)
+            _record(six[2], job, estimates, at + 2 * stride)
+            _record(six[3], job, estimates, at + 3 * stride)
+            _record(six[4], job, estimates, at + 4 * stride)
+            _record(six[5], job, estimates, at + 5 * stride)
+        close_strip(planes, job.plane, tile, block.tags, queries.tags)
 
 
 @routine
-def _fill_several(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+def _fill_several(job: Pass, block: Packed, queries: Packed, planes: Planes) -> None:
     """Seven powers from p up, each one multiplication from the last."""
-    width, stride, size = block.tiles.shape[1], planes.shape[2], planes[0].size
-    least, p = job.least, int(job.p)
+    width, estimates = block.tiles.shape[1], planes.estimates
+    least, p, stride, size = job.least, int(job.p), estimates.shape[2], estimates[0].size
     for tile in range(len(block.tiles)):
         for i in range(len(queries.tags)):
-            s0 = s1 = s2 = s3 = s4 = s5 = s6 = _barred(block, tile, queries, i)
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = splat(np.float32(0))
             query = i // GROUP * width * GROUP + i % GROUP
             for j in range(job.end):
                 x = load(block.tiles, (tile * width + j) * SINGLES)
@@ -212,11 +221,13 @@ def _fill_several(job: Pass, block: Packed, queries: Packed, planes: np.ndarray)
                 power = power * square
                 s5, s6 = fma(power, base, s5), fma(power, square, s6)
             for plane, sums in enumerate((s0, s1, s2, s3, s4, s5, s6)):
-                store(planes, plane * size + i * stride + tile * SINGLES, sums)
+                store(estimates, plane * size + i * stride + tile * SINGLES, sums)
+        for plane in range(POWERS_PER_PASS):
+            close_strip(planes, plane, tile, block.tags, queries.tags)
 
 
 @kernel
-def estimate_floats(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
+def estimate_floats(job: Pass, block: Packed, queries: Packed, planes: Planes) -> None:
     if job.form == SQUARE:
         _fill_plane(np.int64(SQUARE), job, block, queries, planes)
     elif job.form == ABSOLUTE:
@@ -232,36 +243,7 @@ def estimate_floats(job: Pass, block: Packed, queries: Packed, planes: np.ndarra
 
 
 @kernel
-def estimate_words(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
-    _fill_plane(np.int64(SQUARE), job, block, queries, planes)
-
-
-@kernel
-def estimate_bytes(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
-    zero = splat(np.int64(0))
-    for tile in range(len(block.tiles) // 2):
-        for group in range(len(queries.tiles)):
-            a0, a1, a2, a3, a4, a5 = _sums(job, block.tiles, 2 * tile, queries.tiles, group, zero)
-            b0, b1, b2, b3, b4, b5 = _sums(
-                job, block.tiles, 2 * tile + 1, queries.tiles, group, zero
-            )
-            six = (a0, b0), (a1, b1), (a2, b2), (a3, b3), (a4, b4), (a5, b5)
-            _record_six(six, _Site(job, block, tile, queries, group * GROUP, planes))
-
-
-@kernel
-def estimate_quads(job: Pass, block: Packed, queries: Packed, planes: np.ndarray) -> None:
-    """Products of bytes, summed in 16 bits for one stretch at a time. See ``pack_quads``."""
-    width, ones = block.tiles.shape[1], splat(np.int32(0x10001))
-    for tile in range(len(block.tiles)):
-        for group in range(len(queries.tiles)):
-            t0 = t1 = t2 = t3 = t4 = t5 = splat(np.int32(0))
-            for first in range(0, width, STRETCH + 1):
-                part = Pass(job.form, job.p, first + 1, first + 1 + STRETCH, -1, 0, 0.0)
-                start = load(block.tiles, (tile * width + first) * SINGLES)
-                s0, s1, s2, s3, s4, s5 = _sums(part, block.tiles, tile, queries.tiles, group, start)
-                t0, t1 = add_folded(t0, s0, ones), add_folded(t1, s1, ones)
-                t2, t3 = add_folded(t2, s2, ones), add_folded(t3, s3, ones)
-                t4, t5 = add_folded(t4, s4, ones), add_folded(t5, s5, ones)
-            site = _Site(job, block, tile, queries, group * GROUP, planes)
-            _record_six((t0, t1, t2, t3, t4, t5), site)
+def estimate_integers(job: Pass, block: Packed, queries: Packed, planes: Planes) -> None:
+    """For words, quads or bytes. They build on no other pass, and constants say so to LLVM."""
+    alone = Pass(job.form, job.p, 0, job.end, -1, 0, 0.0)
+    _fill_plane(np.int64(SQUARE), alone, block, queries, planes)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnsweep.kernels.jit import inline, kernel
+from knnsweep.kernels.jit import inline, kernel, routine
 
 LARGEST_VALUE = 1e290
 """Beyond this, differences and sums could overflow float64."""
@@ -10,6 +10,9 @@ LARGEST_VALUE = 1e290
 USABLE, HAS_GAP, UNUSABLE = 0, 1, 2
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _LOW, _HALF = np.uint64(0xFFFFFFFF), np.uint64(32)
+_SIGN = np.uint64(63)
+_CARRY_FROM_LARGEST = np.uint64(2**63 - 1) - np.float64(LARGEST_VALUE).view(np.uint64)
+"""Added to the bits of a larger value, this carries into the sign."""
 
 
 @inline
@@ -26,25 +29,35 @@ def scramble(state: np.uint64, value: int) -> np.uint64:
     return _mix(state + np.uint64(value + 1) * _GOLDEN)
 
 
+@routine
+def _state_of(row: np.ndarray) -> int:
+    state = USABLE
+    for value in row:
+        if abs(np.float64(value)) > LARGEST_VALUE:
+            return UNUSABLE
+        state = HAS_GAP if value != value else state
+    return state
+
+
 @kernel
 def hash_rows(X: np.ndarray, hashes: np.ndarray, states: np.ndarray) -> None:
     """Hash each row's values, whatever their type, and give it one of the three states."""
     keys = np.empty(X.shape[1], np.uint64)
+    zero, infinity = X.dtype.type(0), X.dtype.type(np.inf)
     for j in range(len(keys)):
         keys[j] = scramble(np.uint64(0), j)
     for r in range(len(X)):
-        row, total, flaws = X[r], np.uint64(0), np.int64(0)
+        total = suspect = np.uint64(0)
         for j in range(len(keys)):
-            # Adding 0 turns -0 into 0, and every NaN is replaced by one value.
-            value = np.float64(row[j]) + 0.0
-            is_gap = value != value
-            flaws |= np.int64(is_gap) * HAS_GAP | np.int64(abs(value) > LARGEST_VALUE) * UNUSABLE
-            bits = np.float64(np.inf if is_gap else value).view(np.uint64)
+            # Every NaN is replaced by one value, and adding 0 turns -0 into 0.
+            value = (X[r, j] if X[r, j] < infinity else infinity) + zero
+            bits = np.float64(value).view(np.uint64)
+            suspect |= (bits + _CARRY_FROM_LARGEST) ^ bits
             # Two 32-bit products per value, since those have vector instructions.
             bits = (bits ^ (bits >> np.uint64(37))) + keys[j]
             bits ^= (bits & _LOW) * (bits >> _HALF)
             total += (bits & _LOW) * (bits >> _HALF) + bits
-        hashes[r], states[r] = _mix(total), min(flaws, UNUSABLE)
+        hashes[r], states[r] = _mix(total), _state_of(X[r]) if suspect >> _SIGN else USABLE
 
 
 @kernel

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from knnsweep.kernels.lanes import Lanes, intrinsic, lanewise
+from knnsweep.kernels.lanes import Lanes, call_llvm, intrinsic, lanewise
 
 
 def _vector(bits: int, count: int) -> Any:
@@ -108,6 +108,22 @@ def as_singles(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def as_integers(_: Any, a: Any) -> Any:
+    return Lanes(types.int32)(a), lanewise(lambda do, v: do.fptosi(v, _vector(32, a.count)))
+
+
+@intrinsic
+def side_by_side(_: Any, low: Any, high: Any, bits: Any) -> Any:
+    """In each lane, the lowest ``bits`` of ``low``, with ``high`` above them."""
+
+    def emit(builder: Any, below: Any, above: Any, shift: Any) -> Any:
+        mask = builder.not_(builder.shl(shift.type([-1] * low.count), shift))
+        return builder.or_(builder.and_(below, mask), builder.shl(above, shift))
+
+    return low(low, high, bits), lanewise(emit)
+
+
+@intrinsic
 def count_above(_: Any, counts: Any, a: Any, b: Any) -> Any:
     """``counts``, plus 1 in each lane where ``a`` is above ``b``."""
 
@@ -115,6 +131,30 @@ def count_above(_: Any, counts: Any, a: Any, b: Any) -> Any:
         return builder.sub(before, builder.sext(builder.icmp_signed(">", left, right), left.type))
 
     return counts(counts, a, b), lanewise(emit)
+
+
+@intrinsic
+def numbered(_: Any, a: Any) -> Any:
+    """The bits of float32 lanes, with each lane's number in place of the lowest four.
+
+    These order as the values' sizes do, with NaN last.
+    """
+
+    def emit(builder: Any, values: Any) -> Any:
+        integers = _vector(32, a.count)
+        upper = builder.and_(builder.bitcast(values, integers), integers([0x7FFFFFF0] * a.count))
+        return builder.or_(upper, integers(list(range(a.count))))
+
+    return Lanes(types.int32)(a), lanewise(emit)
+
+
+@intrinsic
+def least_unsigned(_: Any, a: Any) -> Any:
+    def emit(builder: Any, values: Any) -> Any:
+        least = call_llvm(builder, "vector.reduce.umin", values, returns=values.type.element)
+        return builder.zext(least, ir.IntType(64))
+
+    return types.int64(a), lanewise(emit)
 
 
 @intrinsic

@@ -229,6 +229,11 @@ def floor(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def nearest_whole(_: Any, a: Any) -> Any:
+    return a(a), lanewise(lambda builder, v: call_llvm(builder, "rint", v))
+
+
+@intrinsic
 def square_root(_: Any, a: Any) -> Any:
     return a(a), lanewise(lambda builder, v: call_llvm(builder, "sqrt", v))
 

@@ -34,6 +34,8 @@ class Candidates(NamedTuple):
 
     picks: np.ndarray
     """Positions in the block, ascending."""
+    numbers: np.ndarray
+    """The rows at those positions."""
     keys: np.ndarray
     ordered: np.ndarray
     buckets: np.ndarray
@@ -44,6 +46,7 @@ def make_candidates(room: int) -> Candidates:
     room = min(room, MOST_CANDIDATES)
     return Candidates(
         np.zeros(room, np.uint32),
+        np.zeros(room, np.int32),
         np.zeros(room, np.int64),
         np.zeros(room, np.int64),
         np.zeros(room + 2 * SINGLES, np.uint32),
@@ -171,22 +174,30 @@ def _place(
 
 
 @routine
+def merge_keys(
+    keys: np.ndarray, count: int, numbers: np.ndarray, distances: np.ndarray, rows: np.ndarray
+) -> None:
+    """Merge ``count`` sorted keys into one list. ``numbers`` has the row at each position."""
+    count, old = min(count, len(rows)), len(rows) - 1
+    if rows[0] < 0:
+        for i in range(count):
+            distances[i], rows[i] = distance_of(keys[i]), numbers[position_of(keys[i])]
+        return
+    for new in range(count - 1, -1, -1):
+        row = numbers[position_of(keys[new])]
+        old = _place(distance_of(keys[new]), row, new, old, distances, rows)
+
+
+@routine
 def admit(
     work: Candidates, count: int, block_rows: np.ndarray, distances: np.ndarray, rows: np.ndarray
 ) -> None:
-    """Sort ``count`` keys and merge them into one list."""
+    """Sort ``count`` keys, whose positions are among the picks, and merge them into one list."""
     sort_keys(work, count)
-    ordered, picks, depth = work.ordered, work.picks, len(rows)
-    count = min(count, depth)
-    if rows[0] < 0:
-        for i in range(count):
-            distances[i] = distance_of(ordered[i])
-            rows[i] = block_rows[picks[position_of(ordered[i])]]
-        return
-    old = depth - 1
-    for new in range(count - 1, -1, -1):
-        row = block_rows[picks[position_of(ordered[new])]]
-        old = _place(distance_of(ordered[new]), row, new, old, distances, rows)
+    for i in range(min(count, len(rows))):
+        position = position_of(work.ordered[i])
+        work.numbers[position] = block_rows[work.picks[position]]
+    merge_keys(work.ordered, count, work.numbers, distances, rows)
 
 
 @kernel

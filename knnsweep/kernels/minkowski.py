@@ -158,6 +158,12 @@ def distance(query: np.ndarray, row: np.ndarray, norm: Norm) -> float:
 
 
 @inline
+def rows_ahead(X: np.ndarray, width: int) -> int:
+    """How many candidates to fetch before their turn."""
+    return min(2 * _FETCHED_BYTES // min(width * X.itemsize, _FETCHED_BYTES), 16)
+
+
+@inline
 def start_fetching(X: np.ndarray, row: int, width: int) -> None:
     """Candidates lie scattered, so most of a distance's time would be spent waiting for its row."""
     for j in range(0, min(width, _FETCHED_BYTES // X.itemsize), 64 // X.itemsize):

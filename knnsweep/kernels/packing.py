@@ -1,15 +1,29 @@
-"""Rows in the compact forms that estimates read: float32, int16 or bytes, in transposed tiles.
+"""Rows in the compact forms that estimates read: float32, int16 or bytes, in tiles of sixteen.
 
 Each form first moves a row to the nearest point of a box or a ball. That can only bring two rows
 closer, so an estimate stays safe however wild an outlier is, and nothing overflows.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnsweep.kernels.jit import inline, kernel
-from knnsweep.kernels.lanes import SINGLES, floor, fma, larger, load, smaller, splat, store, total
+from knnsweep.kernels.integer_lanes import add_folded, as_integers, side_by_side
+from knnsweep.kernels.jit import inline, kernel, routine
+from knnsweep.kernels.lanes import (
+    DOUBLES,
+    SINGLES,
+    fma,
+    larger,
+    load,
+    load_doubles,
+    nearest_whole,
+    smaller,
+    splat,
+    square_root,
+    store,
+)
+from knnsweep.kernels.transposing import trade_ones, transpose
 
 _FLOAT_REACH = 2.0**40
 WORD_RADIUS = 23000.0
@@ -22,17 +36,42 @@ Rounding lengthens a half's 32 values to 181 at most, so their sum of products f
 """
 
 
+class Packed(NamedTuple):
+    tiles: np.ndarray
+    """(tiles, steps, rows of a tile). A step holds as many features as fit in one element."""
+    tags: np.ndarray
+    """int32, padded to whole tiles. A row is barred to a query with the same tag."""
+    squares: np.ndarray
+    residues: np.ndarray
+    """Each row's squared length, and how far rounding moved it, in the forms that need them."""
+
+
+class Shifting(NamedTuple):
+    """Rows on their way to ``(X - centre) * scale`` in float32, a tile at a time."""
+
+    X: np.ndarray
+    centre: np.ndarray
+    scale: float
+    lines: np.ndarray
+    """(16, features) of working space."""
+    tile: np.ndarray
+    """(features, 16). In both, zeros pad the features to whole steps."""
+
+
 @inline
 def _shift(row: np.ndarray, centre: np.ndarray, scale: float, line: np.ndarray) -> None:
+    reach = np.float32(_FLOAT_REACH)
     for j in range(len(centre)):
-        line[j] = min(max((row[j] - centre[j]) * scale, -_FLOAT_REACH), _FLOAT_REACH)
+        line[j] = min(max(np.float32((row[j] - centre[j]) * scale), -reach), reach)
 
 
-@inline
-def _transpose(line: np.ndarray, tiles: np.ndarray, r: int) -> None:
-    tile, lane = tiles[r // tiles.shape[2]], np.uint64(r % tiles.shape[2])
-    for j in range(len(line)):
-        tile[j, lane] = line[j]
+@routine
+def _shift_tile(rows: Shifting, number: int, tile: np.ndarray) -> None:
+    """The last row fills the last tile."""
+    X, centre, scale, lines, _ = rows
+    for lane in range(SINGLES):
+        _shift(X[min(number * SINGLES + lane, len(X) - 1)], centre, scale, lines[lane])
+    transpose(lines, tile)
 
 
 @kernel
@@ -43,113 +82,125 @@ def shift_rows(X: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray)
 
 
 @kernel
-def pack_floats(X: np.ndarray, centre: np.ndarray, scale: float, tiles: np.ndarray) -> None:
-    line = np.empty(len(centre), np.float32)
-    for r in range(len(tiles) * tiles.shape[2]):
-        _shift(X[min(r, len(X) - 1)], centre, scale, line)
-        _transpose(line, tiles, r)
-
-
-@kernel(fastmath={"reassoc"})
-def pack_words(
-    X: np.ndarray, centre: np.ndarray, scale: float, tiles: np.ndarray, squares: np.ndarray
-) -> None:
-    """Two int16 features in each int32 of ``tiles``, and each packed row's squared length."""
-    line, pairs = np.zeros(2 * tiles.shape[1], np.float32), np.empty(tiles.shape[1], np.int32)
-    words = pairs.view(np.int16)
-    # Rounding may lengthen a row by half the root of its width.
-    radius = WORD_RADIUS - 0.5 * np.sqrt(len(line))
-    for r in range(len(squares)):
-        _shift(X[min(r, len(X) - 1)], centre, scale, line)
-        square = 0.0
-        for j in range(len(line)):
-            square += np.float64(line[j]) * line[j]
-        shrink, packed_square = np.float32(min(1.0, radius / np.sqrt(square))), np.int32(0)
-        for j in range(len(line)):
-            word = np.int32(np.rint(line[j] * shrink))
-            words[j], packed_square = word, np.int32(packed_square + word * word)
-        squares[r] = packed_square
-        _transpose(pairs, tiles, r)
-
-
-@kernel(fastmath={"reassoc"})
-def pack_bytes(
-    X: np.ndarray, low: np.ndarray, scale: float, tiles: np.ndarray, residues: np.ndarray
-) -> None:
-    """Eight features in each int64 of ``tiles``, and how far rounding moved each row in all.
-
-    A tile of eight holds the even or the odd rows of sixteen, as ``interleaved`` wants them.
-    """
-    line, octets = np.zeros(8 * tiles.shape[1], np.float32), np.empty(tiles.shape[1], np.int64)
-    levels = octets.view(np.uint8)
-    for r in range(len(residues)):
-        _shift(X[min(r, len(X) - 1)], low, scale, line)
-        residue = np.float32(0)
-        for j in range(len(line)):
-            value = min(max(line[j], np.float32(0)), np.float32(255))
-            levels[j] = np.int32(np.rint(value))
-            residue += abs(value - np.rint(value))
-        residues[r] = residue
-        dealt = r - r % 16 + r % 2 * 8 + r % 16 // 2
-        _transpose(octets, tiles, dealt if tiles.shape[2] == 8 else r)
+def pack_floats(rows: Shifting, packed: Packed) -> None:
+    for number in range(len(packed.tiles)):
+        _shift_tile(rows, number, packed.tiles[number])
 
 
 @inline
-def _round_stretch(line: np.ndarray, first: int, lows: Any) -> tuple[int, float]:
-    """Bring both halves of a stretch within reach and radius, and round them.
-
-    Returns minus the reach times each half's sum, as two int16, and the squared rounding error.
-    """
-    highs, squares = splat(np.float32(1)) - lows, splat(np.float32(0))
-    for at in range(first, first + 4 * STRETCH, SINGLES):
-        values = smaller(larger(load(line, at), -QUAD_REACH), QUAD_REACH) + 0.0
-        store(line, at, values)
-        squares = fma(values, values, squares)
-    shrink = splat(np.float32(1))
-    if total(squares) > QUAD_RADIUS**2:
-        low, high = np.sqrt(total(squares * lows)), np.sqrt(total(squares * highs))
-        shrink = lows * min(1.0, QUAD_RADIUS / low) + highs * min(1.0, QUAD_RADIUS / high)
-    sums = errors = splat(np.float32(0))
-    for at in range(first, first + 4 * STRETCH, SINGLES):
-        values = load(line, at) * shrink
-        whole = floor(values + 0.5)
-        store(line, at, whole)
-        sums, errors = sums + whole, fma(values - whole, values - whole, errors)
-    low_sum, high_sum = int(total(sums * lows)), int(total(sums * highs))
-    return (-QUAD_REACH * low_sum & 0xFFFF) | (-QUAD_REACH * high_sum << 16), total(errors)
+def _feature(tile: np.ndarray, j: int) -> Any:
+    return load(tile, j * SINGLES)
 
 
 @kernel
-def pack_quads(
-    X: np.ndarray,
-    frame: tuple[np.ndarray, float],
-    offset: int,
-    tiles: np.ndarray,
-    squares: np.ndarray,
-    residues: np.ndarray,
-) -> None:
-    """Four bytes in each uint32 of ``tiles``, with each row's squared length and rounding error.
+def pack_words(rows: Shifting, packed: Packed) -> None:
+    """Two int16 features in each int32, and each packed row's squared length."""
+    tile, steps = rows.tile, packed.tiles.shape[1]
+    # Rounding may lengthen a row by half the root of its width.
+    radius = splat(WORD_RADIUS - 0.5 * np.sqrt(len(tile)))
+    wide_shrinks, shrinks = np.empty(SINGLES), np.empty(SINGLES, np.float32)
+    for number in range(len(packed.tiles)):
+        _shift_tile(rows, number, tile)
+        for half in range(0, SINGLES, DOUBLES):
+            squares = splat(0.0)
+            for at in range(half, tile.size, SINGLES):
+                squares = fma(load_doubles(tile, at), load_doubles(tile, at), squares)
+            store(wide_shrinks, half, smaller(radius / square_root(squares), 1.0))
+        for lane in range(SINGLES):
+            shrinks[lane] = wide_shrinks[lane]
+        shrink, lengths = load(shrinks, 0), splat(np.int32(0))
+        for step in range(steps):
+            low = as_integers(nearest_whole(_feature(tile, 2 * step) * shrink))
+            high = as_integers(nearest_whole(_feature(tile, 2 * step + 1) * shrink))
+            pair = side_by_side(low, high, 16)
+            store(packed.tiles, (number * steps + step) * SINGLES, pair)
+            lengths = add_folded(lengths, pair, pair)
+        store(packed.squares, number * SINGLES, lengths)
+
+
+@inline
+def _four_bytes(tile: np.ndarray, j: int, offset: int) -> Any:
+    """The whole numbers in features j to j + 3, each with ``offset`` added, in one int32."""
+    low = side_by_side(_level(tile, j, offset), _level(tile, j + 1, offset), 8)
+    high = side_by_side(_level(tile, j + 2, offset), _level(tile, j + 3, offset), 8)
+    return side_by_side(low, high, 16)
+
+
+@inline
+def _level(tile: np.ndarray, j: int, offset: int) -> Any:
+    return as_integers(_feature(tile, j)) + offset
+
+
+@kernel
+def pack_bytes(rows: Shifting, packed: Packed) -> None:
+    """Eight features in each int64, and how far rounding moved each row in all.
+
+    A tile of eight holds the even or the odd rows of sixteen, as ``interleaved`` wants them.
+    """
+    tile, steps, halves = rows.tile, packed.tiles.shape[1], packed.tiles.view(np.int32)
+    for number in range(len(packed.tiles) // 2):
+        _shift_tile(rows, number, tile)
+        residues = splat(np.float32(0))
+        for j in range(len(tile)):
+            values = smaller(larger(_feature(tile, j), 0.0), 255.0)
+            store(tile, j * SINGLES, nearest_whole(values))
+            residues = residues + abs(values - nearest_whole(values))
+        store(packed.residues, number * SINGLES, residues)
+        for step in range(steps):
+            low = _four_bytes(tile, 8 * step, np.int64(0))
+            even, odd = trade_ones(low, _four_bytes(tile, 8 * step + 4, np.int64(0)))
+            store(halves, (2 * number * steps + step) * SINGLES, even)
+            store(halves, ((2 * number + 1) * steps + step) * SINGLES, odd)
+
+
+@inline
+def _within_reach(tile: np.ndarray, j: int) -> Any:
+    return smaller(larger(_feature(tile, j), -QUAD_REACH), QUAD_REACH)
+
+
+@inline
+def _round_half(tile: np.ndarray, first: int, end: int) -> tuple[Any, Any, Any]:
+    """Bring half of a stretch, two features of each quad, within reach and radius, and round it.
+
+    Returns each row's sum, squared length and squared rounding error.
+    """
+    sums = squares = errors = left = right = splat(np.float32(0))
+    for j in range(first, end, 4):
+        a, b = _within_reach(tile, j), _within_reach(tile, j + 1)
+        left, right = fma(a, a, left), fma(b, b, right)
+    shrink = smaller(splat(np.float32(QUAD_RADIUS)) / square_root(left + right), 1.0)
+    for j in range(first, end, 4):
+        a, b = _within_reach(tile, j) * shrink, _within_reach(tile, j + 1) * shrink
+        left, right = nearest_whole(a), nearest_whole(b)
+        store(tile, j * SINGLES, left)
+        store(tile, (j + 1) * SINGLES, right)
+        sums, squares = sums + (left + right), squares + fma(left, left, right * right)
+        errors = errors + fma(a - left, a - left, (b - right) * (b - right))
+    return sums, squares, errors
+
+
+@kernel
+def pack_quads(rows: Shifting, offset: int, packed: Packed) -> None:
+    """Four bytes in each uint32, with each row's squared length and rounding error.
 
     The processor multiplies unsigned bytes by signed ones, so queries take the reach as their
     ``offset``. Each stretch of a row begins with the value that cancels that offset in its sums.
     """
-    (centre, scale), width = frame, tiles.shape[1]
-    n_stretches = -(-width // (STRETCH + 1))
-    line, quads = np.zeros(4 * STRETCH * n_stretches, np.float32), np.empty(width, np.uint32)
-    levels, lows = np.empty(len(line), np.uint8), np.empty(SINGLES, np.float32)
-    packed = levels.view(np.uint32)
-    for lane in range(SINGLES):
-        lows[lane] = lane % 4 < 2
-    for r in range(len(squares)):
-        _shift(X[min(r, len(X) - 1)], centre, scale, line)
-        error, square = 0.0, np.int32(0)
-        for stretch in range(n_stretches):
-            start, own = _round_stretch(line, 4 * STRETCH * stretch, load(lows, 0))
-            quads[stretch * (STRETCH + 1)], error = start, error + own
-        for j in range(len(line)):
-            level = np.int32(line[j])
-            levels[j], square = level + offset, np.int32(square + level * level)
-        for j in range(np.uint64(width - n_stretches)):
-            quads[j + j // np.uint64(STRETCH) + np.uint64(1)] = packed[j]
-        squares[r], residues[r] = square, np.sqrt(error)
-        _transpose(quads, tiles, r)
+    tile, at = rows.tile, 0
+    for number in range(len(packed.tiles)):
+        _shift_tile(rows, number, tile)
+        squares, errors = splat(np.int32(0)), splat(np.float32(0))
+        for first in range(0, len(tile), 4 * STRETCH):
+            end = min(first + 4 * STRETCH, len(tile))
+            low_sums, low_squares, low_errors = _round_half(tile, first, end)
+            high_sums, high_squares, high_errors = _round_half(tile, first + 2, end)
+            squares = squares + as_integers(low_squares + high_squares)
+            errors = errors + (low_errors + high_errors)
+            low, high = as_integers(low_sums * -QUAD_REACH), as_integers(high_sums * -QUAD_REACH)
+            store(packed.tiles, at, side_by_side(low, high, 16))
+            at += SINGLES
+            for j in range(first, end, 4):
+                store(packed.tiles, at, _four_bytes(tile, j, offset))
+                at += SINGLES
+        store(packed.squares, number * SINGLES, squares)
+        store(packed.residues, number * SINGLES, square_root(errors))

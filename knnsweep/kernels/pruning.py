@@ -10,11 +10,13 @@ from knnsweep.kernels.minkowski import (
     Norm,
     distance,
     root,
+    rows_ahead,
     start_fetching,
 )
 from knnsweep.kernels.survivors import (
     RUN,
     Bound,
+    Planes,
     Probe,
     Scratch,
     first_cut,
@@ -29,10 +31,13 @@ from knnsweep.kernels.widths import select_between
 def _evaluate(
     probe: Probe, norm: Norm, count: int, work: Candidates, distances: np.ndarray, rows: np.ndarray
 ) -> None:
-    kept = 0
+    kept, ahead = 0, rows_ahead(probe.X, norm.width)
+    for c in range(min(ahead, count)):
+        start_fetching(probe.X, work.picks[c], norm.width)
     for c in range(count):
         pick = work.picks[c]
-        start_fetching(probe.X, work.picks[min(c + 2, count - 1)], norm.width)
+        if c + ahead < count:
+            start_fetching(probe.X, work.picks[c + ahead], norm.width)
         exact = distance(probe.query, probe.X[pick], norm)
         work.keys[kept] = key_of(exact, c)
         kept += comes_first(exact, probe.block_rows[pick], distances[-1], rows[-1])
@@ -44,30 +49,30 @@ def _evaluate(
 def _select(
     probe: Probe,
     norm: Norm,
-    estimates: np.ndarray,
+    line: Planes,
     scratch: Scratch,
     distances: np.ndarray,
     rows: np.ndarray,
 ) -> int:
     """Bring one list up to date. Returns the number of rows evaluated."""
-    work, end = scratch.work, len(estimates)
+    work, end = scratch.work, len(line.estimates)
     batch = min(2 * len(rows) + 16, len(work.picks) - RUN)
     low, limit = np.float32(-np.inf), limit_for(probe, distances[-1], norm)
     if limit < np.inf:
-        count, at = gather(estimates, np.int64(0), low, limit, work.picks, batch)
+        count, at = gather(line, np.int64(0), low, limit, work.picks, batch)
         if at == end:
             _evaluate(probe, norm, count, work, distances, rows)
             return count
     # The most promising rows go first: they tighten the limit for the others. Widening the cut by
     # the estimates' own noise usually leaves no others.
-    high = first_cut(estimates, len(rows), scratch.minima)
+    high = first_cut(line, len(rows), scratch.minima)
     reach = root(np.float64(high), Norm(probe.bound.power, 0, False)) * 1.002
     high = max(high, limit_at_reach(probe, reach + 0.2 * probe.slack))
     evaluated = 0
     while low < limit:
         at = 0
         while at < end:
-            count, at = gather(estimates, at, low, min(high, limit), work.picks, batch)
+            count, at = gather(line, at, low, min(high, limit), work.picks, batch)
             _evaluate(probe, norm, count, work, distances, rows)
             evaluated, limit = evaluated + count, limit_for(probe, distances[-1], norm)
         low, high = high, np.float32(np.inf)
@@ -91,7 +96,7 @@ def refine(
     bound: Bound,
     block: tuple[np.ndarray, np.ndarray],
     queries: tuple[np.ndarray, np.ndarray, int],
-    planes: np.ndarray,
+    planes: Planes,
     scratch: Scratch,
     lists: Lists,
 ) -> int:
@@ -101,14 +106,15 @@ def refine(
     and the position of the first in ``lists``.
     """
     (X, block_rows), (Q, slacks, first), last, evaluated = block, queries, stage.setting, 0
+    (estimates, minima), end = planes, -(-len(X) // RUN) * RUN
     for i in range(len(Q)):
         probe, q = Probe(Q[i], X, block_rows, bound, slacks[i]), first + i
-        estimates = planes[stage.plane, i]
-        for padding in range(len(X), len(estimates)):
-            estimates[padding] = np.nan
+        line = Planes(estimates[stage.plane, i, :end], minima[stage.plane, i])
+        for padding in range(len(X), end):
+            line.estimates[padding] = np.nan
         distances, rows = lists.distances[last, q], lists.rows[last, q]
-        evaluated += _select(probe, stage.norm, estimates, scratch, distances, rows)
+        evaluated += _select(probe, stage.norm, line, scratch, distances, rows)
         if len(stage.widths):
-            earlier = planes[stage.earlier_plane, i]
-            select_between(probe, stage.norm.p, stage.widths, earlier, scratch, lists, (last, q))
+            line = Planes(estimates[stage.earlier_plane, i, :end], minima[stage.earlier_plane, i])
+            select_between(probe, stage.norm.p, stage.widths, line, scratch, lists, (last, q))
     return evaluated

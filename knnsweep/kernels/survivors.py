@@ -10,8 +10,11 @@ from knnsweep.kernels.lanes import (
     at_most,
     count_ones,
     load,
+    load_one,
     lowest_one,
+    nan_where_equal,
     smaller,
+    splat,
     store,
 )
 from knnsweep.kernels.lists import Candidates
@@ -21,7 +24,17 @@ from knnsweep.kernels.minkowski import (
 )
 
 RUN = 4 * SINGLES
-"""Estimates are scanned in runs of this many, so a plane's rows are padded to it with NaN."""
+"""Estimates are scanned in runs of this many, which is a mask's bits."""
+STRIP = 2 * RUN
+
+
+class Planes(NamedTuple):
+    """The results of passes, both (planes, queries, ...), or one query's part of them."""
+
+    estimates: np.ndarray
+    """One for each row, and NaN for a barred one."""
+    minima: np.ndarray
+    """The least in each lane of each strip of estimates. Most strips need no other reading."""
 
 
 class Bound(NamedTuple):
@@ -72,6 +85,34 @@ def limit_at_reach(probe: Probe, reach: float) -> np.float32:
 
 
 @inline
+def close_strip(
+    planes: Planes, plane: int, tile: int, row_tags: np.ndarray, query_tags: np.ndarray
+) -> None:
+    """If ``tile`` ends a strip, bar its rows and note its minima while it is still in cache."""
+    end = (tile + 1) * SINGLES
+    if end % STRIP == 0 or end == len(row_tags):
+        _close(planes, plane, (end - 1) // STRIP * STRIP, end, row_tags, query_tags)
+
+
+@routine
+def _close(
+    planes: Planes, plane: int, first: int, end: int, row_tags: np.ndarray, query_tags: np.ndarray
+) -> None:
+    estimates, minima = planes
+    for i in range(len(query_tags)):
+        line = plane * estimates.shape[1] + i
+        start, least = line * estimates.shape[2], splat(np.float32(np.inf))
+        for row in range(first, end if query_tags[i] >= 0 else first, SINGLES):
+            barred = nan_where_equal(load(row_tags, row), load_one(query_tags, i))
+            store(estimates, start + row, load(estimates, start + row) + barred)
+        for row in range(end, first + STRIP, SINGLES):
+            store(estimates, start + row, least)
+        for row in range(0, STRIP, SINGLES):
+            least = smaller(load(estimates, start + first + row), least)
+        store(minima, line * minima.shape[2] + first // STRIP * SINGLES, least)
+
+
+@inline
 def _run_mask(estimates: np.ndarray, at: int, limit: np.float32) -> int:
     mask = 0
     for part in range(0, RUN, SINGLES):
@@ -81,14 +122,17 @@ def _run_mask(estimates: np.ndarray, at: int, limit: np.float32) -> int:
 
 @routine
 def gather(
-    estimates: np.ndarray, at: int, low: np.float32, high: np.float32, picks: np.ndarray, most: int
+    line: Planes, at: int, low: np.float32, high: np.float32, picks: np.ndarray, most: int
 ) -> tuple[int, int]:
     """Pick rows with low < estimate <= high, from ``at`` until about ``most`` are found.
 
     Returns their count, and where to go on from.
     """
-    count = 0
+    estimates, count = line.estimates, 0
     while at < len(estimates) and count < most:
+        if at_most(load(line.minima, at // STRIP * SINGLES), high) == 0:
+            at = min((at // STRIP + 1) * STRIP, len(estimates))
+            continue
         mask = _run_mask(estimates, at, high)
         if mask != 0 and low > -np.inf:
             mask &= ~_run_mask(estimates, at, low)
@@ -101,11 +145,12 @@ def gather(
 
 
 @routine
-def first_cut(estimates: np.ndarray, depth: int, minima: np.ndarray) -> np.float32:
+def first_cut(line: Planes, depth: int, minima: np.ndarray) -> np.float32:
     """A value with at least ``depth`` estimates at or below it, and not many more.
 
     It is taken among the minima of interleaved groups, so sorted rows do no harm.
     """
+    estimates = line.minima if len(line.minima) >= len(minima) else line.estimates
     groups = min(len(minima), len(estimates))
     for g in range(groups):
         minima[g] = np.inf

@@ -21,7 +21,7 @@ from knnsweep.kernels.minkowski import (
     root,
 )
 from knnsweep.kernels.rounding import bits_of, from_bits, rounded
-from knnsweep.kernels.survivors import RUN, Probe, Scratch, gather, limit_for
+from knnsweep.kernels.survivors import RUN, Planes, Probe, Scratch, gather, limit_for
 
 
 @inline
@@ -71,7 +71,7 @@ def select_between(
     probe: Probe,
     p: float,
     widths: np.ndarray,
-    estimates: np.ndarray,
+    line: Planes,
     scratch: Scratch,
     lists: Lists,
     wider: tuple[int, int],
@@ -84,9 +84,9 @@ def select_between(
     (distances, rows), first, q = lists, wider[0] - len(widths), wider[1]
     work, depth, farthest = scratch.work, rows.shape[2], distances[wider[0], q, -1]
     limit, at = limit_for(probe, farthest, Norm(p, 0, False)), 0
-    while at < len(estimates):
+    while at < len(line.estimates):
         count, at = gather(
-            estimates, at, np.float32(-np.inf), limit, work.picks, len(work.picks) - RUN - DOUBLES
+            line, at, np.float32(-np.inf), limit, work.picks, len(work.picks) - RUN - DOUBLES
         )
         _sum_widths(probe, p, widths[0], widths[-1], work.picks[:count], scratch.sums)
         kept = 0

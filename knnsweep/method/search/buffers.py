@@ -25,3 +25,8 @@ def borrow(purpose: str, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     if purpose not in kept or len(kept[purpose]) < size:
         kept[purpose] = aligned_empty((size,), np.uint8)
     return kept[purpose][:size].view(dtype).reshape(shape)
+
+
+def odd_multiple(length: int, unit: int) -> int:
+    """Strides that are odd multiples keep rows from falling on the same cache sets."""
+    return (-(-length // unit) | 1) * unit

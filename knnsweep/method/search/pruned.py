@@ -4,14 +4,15 @@ from functools import cache
 
 import numpy as np
 
-from knnsweep.kernels.estimates import GROUP, POWERS_PER_PASS, READY, SEVERAL, Packed
+from knnsweep.kernels.estimates import GROUP, POWERS_PER_PASS, READY, SEVERAL
 from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
 from knnsweep.kernels.lists import Lists, make_candidates
+from knnsweep.kernels.packing import Packed
 from knnsweep.kernels.pruning import refine
 from knnsweep.kernels.reranking import Tagged
-from knnsweep.kernels.survivors import RUN, Scratch
+from knnsweep.kernels.survivors import RUN, STRIP, Planes, Scratch
 from knnsweep.method.search import subspace
-from knnsweep.method.search.buffers import MOST_KEPT_BYTES, borrow
+from knnsweep.method.search.buffers import MOST_KEPT_BYTES, borrow, odd_multiple
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.sketches import Bytes, Floats, Frame, Quads, Sketch, Words, shifted
@@ -28,7 +29,7 @@ _FALLBACKS = {
 # Packing a row costs about as much as this many exact distances to it.
 _FEW_LISTS = 3
 # With fewer features, or fewer rows for each neighbour, exact distances outweigh what quads save.
-_FEWEST_QUAD_FEATURES, _ROWS_PER_NEIGHBOUR = 48, 100
+_FEWEST_QUAD_FEATURES, _ROWS_PER_NEIGHBOUR = 24, 100
 _QUICKEST = {1.0: "bytes", 2.0: "words"}
 
 
@@ -45,11 +46,6 @@ class Experience:
 def quickest_kind(round_: Round) -> str:
     norm = round_.stage.norm
     return _QUICKEST.get(norm.p, "floats") if round_.alone and norm.width >= 6 else "floats"
-
-
-def _odd_multiple(length: int, unit: int) -> int:
-    """Strides that are odd multiples keep rows from falling on the same cache sets."""
-    return (-(-length // unit) | 1) * unit
 
 
 class PrunedIndex(Index):
@@ -72,11 +68,11 @@ class PrunedIndex(Index):
             return
         depth, block = lists.rows.shape[2], (self.block.X, self.block.rows)
         planes, scratch = self._planes(len(queries.X)), self._scratch(depth)
-        tile, kinds = planes.shape[1], self.experience.kinds
+        tile, kinds = planes.estimates.shape[1], self.experience.kinds
 
         @cache
         def packed_for(sketch: Sketch) -> tuple[Packed, np.ndarray]:
-            packed = sketch.pack(queries, GROUP)
+            packed = sketch.pack_queries(queries)
             return packed, sketch.slacks(queries.X, packed)
 
         for first in range(0, len(queries.X), tile):
@@ -129,18 +125,22 @@ class PrunedIndex(Index):
             self._frames[width] = Frame.of(self.block.X, width)
         return self._frames[width]
 
-    def _planes(self, n_queries: int) -> np.ndarray:
+    def _planes(self, n_queries: int) -> Planes:
         jobs = [round_.job for round_ in self.rounds]
         count = max(POWERS_PER_PASS if job.form == SEVERAL else job.plane + 1 for job in jobs)
-        stride = _odd_multiple(len(self.block.rows), RUN)
+        stride = odd_multiple(len(self.block.rows), STRIP)
         groups = min(max(MOST_KEPT_BYTES // (4 * count * stride * GROUP), 2), 32)
-        shape = count, min(groups, -(-n_queries // GROUP)) * GROUP, stride
-        return borrow("planes", shape, np.float32)
+        shape = count, min(groups, -(-n_queries // GROUP)) * GROUP
+        strips = -(-len(self.block.rows) // STRIP)
+        return Planes(
+            borrow("estimates", (*shape, stride), np.float32),
+            borrow("minima", (*shape, strips * SINGLES), np.float32),
+        )
 
     def _scratch(self, depth: int) -> Scratch:
         depth = min(depth, len(self.block.rows))
-        room = _odd_multiple(max(8 * depth, 512) + 2 * RUN, DOUBLES)
+        room = odd_multiple(max(8 * depth, 512) + 2 * RUN, DOUBLES)
         between = [own.stage.widths for own in self.rounds if len(own.stage.widths)]
         span = max((widths[-1] - widths[0] + 1 for widths in between), default=0)
-        minima = aligned_empty((_odd_multiple(max(4 * depth, 64), SINGLES),), np.float32)
+        minima = aligned_empty((odd_multiple(max(4 * depth, 64), SINGLES),), np.float32)
         return Scratch(make_candidates(room), minima, np.empty((span + 2, room)))

@@ -6,23 +6,26 @@ the block's other rows are.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from knnsweep.kernels import estimates, packing
-from knnsweep.kernels.estimates import GROUP, Packed, Pass
-from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
+from knnsweep.kernels.estimates import GROUP, Pass
+from knnsweep.kernels.lanes import SINGLES, aligned_empty
+from knnsweep.kernels.packing import Packed, Shifting
 from knnsweep.kernels.reranking import Tagged
 from knnsweep.kernels.survivors import Bound
-from knnsweep.method.search.buffers import borrow
+from knnsweep.kernels.transposing import regroup
+from knnsweep.method.search.buffers import borrow, odd_multiple
 from knnsweep.method.search.plain import UNTAGGED_QUERY
 from knnsweep.method.search.stages import least_difference
 from knnsweep.method.slicing import spans
 
 U = 2.0**-24
 _SAMPLE_ROWS = 48
+_IN_HALF = np.tile(np.float32([[1, 0], [1, 0], [0, 1], [0, 1]]), (packing.STRETCH, 1))
+"""Which half of a stretch of quads each of its features is in."""
 
 
 class Frame(NamedTuple):
@@ -59,27 +62,45 @@ def _usual_most(sizes: np.ndarray) -> float:
     return float(min(ordered[-1], 3 * ordered[len(ordered) * 7 // 8]) or ordered[-1] or 1.0)
 
 
-def _room(rows: Tagged, per_tile: int, length: int, tile_type: type) -> Packed:
-    """Tiles to be filled. Training rows come in whole sixteens, whatever a tile holds."""
-    unit = GROUP if per_tile == GROUP else SINGLES
-    tags = np.full(-(-len(rows.X) // unit) * unit, UNTAGGED_QUERY, np.int32)
-    tags[: len(rows.tags)] = rows.tags
-    tiles = aligned_empty((len(tags) // per_tile, length, per_tile), tile_type)
-    return Packed(tiles, tags, np.empty(len(tags), np.int32), np.empty(len(tags), np.float32))
+def _padded_tags(tags: np.ndarray, unit: int) -> np.ndarray:
+    padded = np.full(-(-len(tags) // unit) * unit, UNTAGGED_QUERY, np.int32)
+    padded[: len(tags)] = tags
+    return padded
+
+
+def _room(rows: Tagged, steps: int, tile_type: type) -> Packed:
+    """Tiles to be filled. Each step of a tile is one vector."""
+    tags, per_tile = _padded_tags(rows.tags, SINGLES), 64 // np.dtype(tile_type).itemsize
+    tiles = aligned_empty((len(tags) // per_tile, steps, per_tile), tile_type)
+    # Spare entries let queries be cut into groups.
+    length = len(tags) + GROUP
+    return Packed(tiles, tags, np.zeros(length, np.int32), np.zeros(length, np.float32))
+
+
+def _shifting(X: np.ndarray, centre: np.ndarray, scale: float, width: int) -> Shifting:
+    lines = borrow("lines", (SINGLES, odd_multiple(width, SINGLES)), np.float32)
+    lines[:, len(centre) :] = 0
+    return Shifting(X, centre, scale, lines, borrow("tile", (width, SINGLES), np.float32))
 
 
 class Sketch:
     """The first ``width`` coordinates of a block, packed."""
 
-    estimate: Callable[[Pass, Packed, Packed, np.ndarray], None]
-    rows_per_tile = SINGLES
+    estimate = staticmethod(estimates.estimate_integers)
 
     def __init__(self, block: Tagged, frame: Frame) -> None:
         self.frame, self.width = frame, len(frame.centre)
-        self.block = self.pack(block, self.rows_per_tile)
+        self.block = self.pack(block, are_queries=False)
 
-    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+    def pack(self, rows: Tagged, are_queries: bool) -> Packed:
         raise NotImplementedError
+
+    def pack_queries(self, queries: Tagged) -> Packed:
+        """In groups, where rows are in tiles."""
+        packed, tags = self.pack(queries, are_queries=True), _padded_tags(queries.tags, GROUP)
+        groups = np.empty((len(tags) // GROUP, packed.tiles.shape[1], GROUP), packed.tiles.dtype)
+        regroup(packed.tiles, groups)
+        return packed._replace(tiles=groups, tags=tags)
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
         """For each query, what ``bound`` calls its slack."""
@@ -98,9 +119,10 @@ class Floats(Sketch):
 
     estimate = staticmethod(estimates.estimate_floats)
 
-    def pack(self, rows: Tagged, per_tile: int) -> Packed:
-        packed = _room(rows, per_tile, self.width, np.float32)
-        packing.pack_floats(rows.X, self.frame.centre, self.frame.scale, packed.tiles)
+    def pack(self, rows: Tagged, are_queries: bool) -> Packed:
+        packed = _room(rows, self.width, np.float32)
+        shifting = _shifting(rows.X, self.frame.centre, self.frame.scale, self.width)
+        packing.pack_floats(shifting, packed)
         return packed
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
@@ -123,8 +145,6 @@ class Floats(Sketch):
 class Words(Sketch):
     """Euclidean distances between rows rounded to int16, whose products are exact."""
 
-    estimate = staticmethod(estimates.estimate_words)
-
     def __init__(self, block: Tagged, frame: Frame, basis: np.ndarray | None = None) -> None:
         """With a near-orthonormal float32 ``basis``, only the part of a distance within it."""
         self.basis, self.norm, self.error = basis, 1.0, U
@@ -137,7 +157,7 @@ class Words(Sketch):
         self.zoom = min(self.zoom, 2.0**60)
         super().__init__(block, frame)
 
-    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+    def pack(self, rows: Tagged, are_queries: bool) -> Packed:
         X, centre, scale = rows.X, self.frame.centre, self.frame.scale * self.zoom
         if self.basis is not None:
             X = np.empty((len(X), self.basis.shape[1]), np.float32)
@@ -146,8 +166,9 @@ class Words(Sketch):
                 packing.shift_rows(rows.X[some], centre, scale, piece)
                 np.matmul(piece, self.basis, out=X[some])
             centre, scale = np.zeros(X.shape[1]), 1.0
-        packed = _room(rows, per_tile, -(-len(centre) // 2), np.int32)
-        packing.pack_words(X, centre, scale, packed.tiles, packed.squares)
+        pairs = -(-len(centre) // 2)
+        packed = _room(rows, pairs, np.int32)
+        packing.pack_words(_shifting(X, centre, scale, 2 * pairs), packed)
         return packed
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
@@ -164,33 +185,35 @@ class Words(Sketch):
 class Quads(Sketch):
     """Euclidean distances between rows rounded to bytes: twice as quick as words, and coarser."""
 
-    estimate = staticmethod(estimates.estimate_quads)
     # Beyond this a squared distance could overflow int32.
     MOST_FEATURES = 2**18
+    # A query that does not fit is brought closer to every row, and then rules few out.
+    _HEADROOM = 0.75
 
     def __init__(self, block: Tagged, frame: Frame) -> None:
         n_rows, width = frame.sample.shape
         squares = np.zeros((n_rows, -(-width // 64) * 64), np.float32)
         squares[:, :width] = frame.sample**2
-        halves = squares.reshape(n_rows, -1, packing.STRETCH, 2, 2).sum(axis=(2, 4))
-        # Most rows should fit, and the others are merely brought a little closer.
+        halves = squares.reshape(n_rows, -1, len(_IN_HALF)) @ _IN_HALF
         radius = np.sort(halves, axis=0)[n_rows * 3 // 4].max() ** 0.5
         reach = np.sort(squares.max(axis=1))[n_rows // 2] ** 0.5
-        zoom = 1 / max(radius / packing.QUAD_RADIUS, reach / packing.QUAD_REACH, 2.0**-40)
+        zoom = self._HEADROOM / max(
+            radius / packing.QUAD_RADIUS, reach / packing.QUAD_REACH, 2.0**-40
+        )
         self.scale = frame.scale * float(zoom)
         super().__init__(block, frame)
 
-    def pack(self, rows: Tagged, per_tile: int) -> Packed:
+    def pack(self, rows: Tagged, are_queries: bool) -> Packed:
         quads = -(-self.width // 4)
-        packed = _room(rows, per_tile, quads - (-quads // packing.STRETCH), np.uint32)
-        frame, offset = (self.frame.centre, self.scale), packing.QUAD_REACH * (per_tile == GROUP)
-        packing.pack_quads(rows.X, frame, offset, packed.tiles, packed.squares, packed.residues)
+        packed = _room(rows, quads - (-quads // packing.STRETCH), np.uint32)
+        shifting = _shifting(rows.X, self.frame.centre, self.scale, 4 * quads)
+        packing.pack_quads(shifting, packing.QUAD_REACH if are_queries else 0, packed)
         return packed
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
         # The last term covers float32's errors, on values that are clipped to under 100.
         residues = packed.residues[: len(Q)].astype(np.float64) + self.block.residues.max()
-        return residues * (1 + 1e-4) + 1e-3 * math.sqrt(self.width)
+        return residues * (1 + 1e-3) + 1e-3 * math.sqrt(self.width)
 
     def bound(self, job: Pass) -> Bound:
         return Bound(self.scale * (1 + 4 * U), 1.0, 2.0, 0.0, 1 + 8 * U)
@@ -201,9 +224,6 @@ class Bytes(Sketch):
 
     By the triangle inequality, rounding adds at most the two rows' own residues.
     """
-
-    estimate = staticmethod(estimates.estimate_bytes)
-    rows_per_tile = DOUBLES
 
     def __init__(self, block: Tagged, frame: Frame) -> None:
         sample = frame.sample.astype(np.float64) / frame.scale
@@ -217,9 +237,10 @@ class Bytes(Sketch):
         self.low = frame.centre + low - (np.floor(margins) if whole else margins)
         super().__init__(block, frame)
 
-    def pack(self, rows: Tagged, per_tile: int) -> Packed:
-        packed = _room(rows, per_tile, -(-self.width // 8), np.int64)
-        packing.pack_bytes(rows.X, self.low, self.scale, packed.tiles, packed.residues)
+    def pack(self, rows: Tagged, are_queries: bool) -> Packed:
+        octets = -(-self.width // 8)
+        packed = _room(rows, octets, np.int64)
+        packing.pack_bytes(_shifting(rows.X, self.low, self.scale, 8 * octets), packed)
         return packed
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:

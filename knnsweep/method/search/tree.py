@@ -1,86 +1,73 @@
-"""Exact search through SciPy's k-d tree, which only proposes: the exact function decides."""
+"""Exact search through a k-d tree, for few features and many rows."""
 
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 
-from knnsweep.kernels.lists import Lists, empty_lists, merge_lists
-from knnsweep.kernels.minkowski import Norm
-from knnsweep.kernels.reranking import Tagged, rerank
-from knnsweep.method.search.geometry import Geometry, Minkowski
+from knnsweep.kernels.lanes import SINGLES, aligned_empty
+from knnsweep.kernels.lists import Lists, make_candidates
+from knnsweep.kernels.reranking import Tagged
+from knnsweep.kernels.trees import Queries, Tree, enclose, key_by_widest, search_tree
+from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
-from knnsweep.method.search.pruned import PrunedIndex
-from knnsweep.method.slicing import spans
+from knnsweep.method.search.sketches import Floats, Frame, shifted
+from knnsweep.method.search.stages import plan_rounds
 
-# Within these the tree's own sums of powers neither overflow nor vanish.
-_HIGHEST_POWER, _SMALLEST, _LARGEST = 8, 1e-30, 1e30
-_PROPOSALS_AT_ONCE = 2**19
-
-
-def _build(X: np.ndarray) -> Any:
-    from scipy.spatial import cKDTree
-
-    # Sliding midpoints spare the search for a median at every node.
-    return cKDTree(X, leafsize=24, balanced_tree=False, compact_nodes=False)
+# Queries need only be close enough to share the nodes that fit in a cache.
+_QUERY_RUNS = 256
 
 
-def _is_moderate(X: np.ndarray) -> bool:
-    return bool(max(X.max(), -X.min()) < _LARGEST)
+def tree_order(points: np.ndarray, run: int) -> np.ndarray:
+    """Positions such that each ``run``, and each pair of runs and so on, is a compact cell."""
+    keys, size = np.arange(len(points)), run
+    while size < len(keys):
+        size *= 2
+    while size > run:
+        key_by_widest(points, keys, size)
+        whole, half = len(keys) - len(keys) % size, size // 2
+        keys[:whole].reshape(-1, size).partition(half)
+        if len(keys) - whole > half:
+            keys[whole:].partition(half)
+        size = half
+    return keys.astype(np.uint32)
+
+
+def _boxes(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A tree's ``lows``, ``highs`` and ``children``."""
+    counts = [-(-len(leaves) // SINGLES)]
+    while counts[0] > 1:
+        counts.insert(0, -(-counts[0] // SINGLES))
+    ends = np.cumsum(counts)
+    boxes = aligned_empty((2, ends[-1], *leaves.shape[1:]), np.float32)
+    boxes.fill(np.nan)
+    below = leaves, leaves
+    for count, end in zip(counts[::-1], ends[::-1], strict=True):
+        level = boxes[0, end - count : end], boxes[1, end - count : end]
+        enclose(*below, level)
+        below = level
+    children = [end + SINGLES * np.arange(count) for count, end in zip(counts, ends, strict=True)]
+    return boxes[0], boxes[1], np.concatenate(children)
+
+
+def _grow(block: Block, width: int) -> tuple[Tree, Floats]:
+    frame = Frame.of(block.X, width)
+    positions = tree_order(shifted(block.X, frame.centre, frame.scale), SINGLES)
+    X = block.X[:, :width].take(positions, axis=0)
+    sketch = Floats(Tagged(X, block.tags.take(positions)), frame)
+    return Tree(X, positions, sketch.block, *_boxes(sketch.block.tiles)), sketch
 
 
 class TreeIndex(Index):
     def __init__(self, block: Block, geometry: Geometry) -> None:
         super().__init__(block, geometry)
-        self._usable = _is_moderate(block.X)
-        self._tree = cache(lambda width: _build(block.X[:, :width]))
-        self._fallback = cache(lambda norm: PrunedIndex(block, Minkowski([norm])))
+        self._grown = cache(partial(_grow, block))
 
     def search(self, queries: Tagged, lists: Lists) -> None:
-        is_first = not (lists.rows[:, :, 0] >= 0).any()
-        found = lists if is_first else empty_lists(*lists.rows.shape)
-        usable = self._usable and _is_moderate(queries.X)
-        # Queries taken in the order of their own tree visit the same nodes one after another.
-        order = _build(queries.X).indices if usable else np.arange(len(queries.X))
+        work = make_candidates(2 * min(lists.rows.shape[2], len(self.block.rows)) + 2 * SINGLES)
         for setting, norm in enumerate(self.geometry.norms):
-            own = Lists(*(side[setting : setting + 1] for side in found))
-            self._settle(queries, order, norm, own, usable)
-        if not is_first:
-            merge_lists(lists, found)
-
-    def _settle(
-        self, queries: Tagged, waiting: np.ndarray, norm: Norm, found: Lists, usable: bool
-    ) -> None:
-        """Ties and barred rows can use up the proposals: then ask for more, or go without."""
-        depth = found.rows.shape[2]
-        first_try = depth + 1 if queries.tags.max() < 0 else depth + depth // 3 + 4
-        for count in (first_try, 4 * first_try) if usable else ():
-            if len(waiting) and count < len(self.block.rows):
-                pieces = [
-                    waiting[some] for some in spans(len(waiting), _PROPOSALS_AT_ONCE // count)
-                ]
-                left = [self._propose(queries, piece, norm, count, found) for piece in pieces]
-                waiting = np.concatenate(left)
-        if len(waiting):
-            lists = empty_lists(1, len(waiting), depth)
-            self._fallback(norm).search(Tagged(queries.X[waiting], queries.tags[waiting]), lists)
-            found.distances[:, waiting], found.rows[:, waiting] = lists
-
-    def _propose(
-        self, queries: Tagged, some: np.ndarray, norm: Norm, count: int, found: Lists
-    ) -> np.ndarray:
-        """Fill the lists of ``some`` queries. Returns those whose lists may be incomplete."""
-        own = Tagged(queries.X.take(some, axis=0), queries.tags[some])
-        # The largest difference is at most any Minkowski distance, so it stands in safely.
-        p = norm.p if norm.p <= _HIGHEST_POWER else np.inf
-        reached, proposed = self._tree(norm.width).query(own.X[:, : norm.width], count, p=p)
-        starts = np.arange(len(some))[:, None] * count
-        distances, rows = (side[0] for side in empty_lists(1, len(some), found.rows.shape[2]))
-        block, stretches = (
-            Tagged(self.block.X, self.block.tags),
-            np.dstack([starts, starts + count]),
-        )
-        rerank(own, block, self.block.rows, proposed.ravel(), stretches, norm, distances, rows)
-        found.distances[0, some], found.rows[0, some] = distances, rows
-        last = np.sqrt(2 * distances[:, -1]) if norm.half_square else distances[:, -1]
-        return some[reached[:, -1] <= np.maximum(last * (1 + 1e-8), _SMALLEST)]
+            (tree, sketch), job = self._grown(norm.width), plan_rounds((norm,))[0].job
+            points = shifted(queries.X, sketch.frame.centre, sketch.frame.scale)
+            order = tree_order(points, max(len(points) // _QUERY_RUNS, 64))
+            asked = Queries(*queries, points, sketch.slacks(queries.X, sketch.block), order)
+            own = Lists(lists.distances[setting], lists.rows[setting])
+            search_tree(job, norm, sketch.bound(job), (tree, self.block.rows), asked, work, own)

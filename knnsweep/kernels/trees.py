@@ -1,0 +1,216 @@
+"""A k-d tree whose leaves are float32 tiles, and whose other nodes hold sixteen boxes each.
+
+The point of a box nearest to a query is no farther than any row in it. So its estimate obeys the
+bound that a row's does, and one limit rules out boxes and rows alike.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from knnsweep.kernels.estimates import Pass, add_floats
+from knnsweep.kernels.integer_lanes import least_unsigned, numbered
+from knnsweep.kernels.jit import inline, kernel, routine
+from knnsweep.kernels.lanes import (
+    SINGLES,
+    at_most,
+    larger,
+    load,
+    load_one,
+    lowest_one,
+    nan_where_equal,
+    smaller,
+    splat,
+    store,
+)
+from knnsweep.kernels.lists import (
+    Candidates,
+    Lists,
+    distance_of,
+    key_of,
+    merge_keys,
+    sort_keys,
+)
+from knnsweep.kernels.minkowski import Norm, distance
+from knnsweep.kernels.packing import Packed
+from knnsweep.kernels.survivors import Bound, Probe, limit_for
+
+_POSITION = 2**32 - 1
+_SAMPLED = 8
+
+
+class Tree(NamedTuple):
+    X: np.ndarray
+    """A block's rows in the order of the leaves."""
+    positions: np.ndarray
+    """Where each of those is in the block."""
+    leaves: Packed
+    lows: np.ndarray
+    highs: np.ndarray
+    """Both (nodes, features, 16), with NaN for a missing child. The root is first."""
+    children: np.ndarray
+    """Each node's first child. A number past the nodes counts leaves."""
+
+
+class Queries(NamedTuple):
+    X: np.ndarray
+    tags: np.ndarray
+    shifted: np.ndarray
+    slacks: np.ndarray
+    order: np.ndarray
+    """Queries that are near each other, taken in turn, find their nodes in the cache."""
+
+
+@kernel
+def key_by_widest(points: np.ndarray, keys: np.ndarray, size: int) -> None:
+    """The low half of each key is a position in ``points``. In each run of ``size`` keys, set the
+    high half so that they order as the feature that is most spread there."""
+    bits = points.view(np.int32)
+    for first in range(0, len(keys), size):
+        run = keys[first : first + size]
+        widest, most = 0, np.float32(0)
+        for j in range(points.shape[1]):
+            low = high = points[run[-1] & _POSITION, j]
+            for i in range(0, len(run), 1 + len(run) // (_SAMPLED + 1)):
+                value = points[np.uint32(run[i]), j]
+                low, high = min(low, value), max(high, value)
+            if high - low > most:
+                widest, most = j, high - low
+        for i in range(len(run)):
+            own = np.int64(bits[np.uint32(run[i]), widest])
+            run[i] = (own ^ (own >> 32 & 0x7FFFFFFF)) << 32 | run[i] & _POSITION
+
+
+@kernel
+def enclose(lows: np.ndarray, highs: np.ndarray, boxes: tuple[np.ndarray, np.ndarray]) -> None:
+    """Give each tile or node its box, in the level above. NaN lanes are passed over."""
+    for child in range(len(lows)):
+        for j in range(lows.shape[1]):
+            low, high = lows[child, j, 0], highs[child, j, 0]
+            for lane in range(1, SINGLES):
+                low = lows[child, j, lane] if lows[child, j, lane] < low else low
+                high = highs[child, j, lane] if highs[child, j, lane] > high else high
+            boxes[0][child // SINGLES, j, child % SINGLES] = low
+            boxes[1][child // SINGLES, j, child % SINGLES] = high
+
+
+@inline
+def _estimate_boxes(job: Pass, tree: Tree, node: int, query: np.ndarray) -> Any:
+    first = node * job.end * SINGLES
+    sums = load(tree.lows, first) - load(tree.lows, first)  # NaN for a missing child
+    for j in range(job.end):
+        q, at = load_one(query, j), first + j * SINGLES
+        nearest = smaller(larger(q, load(tree.lows, at)), load(tree.highs, at))
+        sums = add_floats(sums, nearest, q, job)
+    return sums
+
+
+@inline
+def _estimate_leaf(job: Pass, leaves: Packed, leaf: int, query: np.ndarray, tag: int) -> Any:
+    sums = nan_where_equal(load(leaves.tags, leaf * SINGLES), splat(tag))
+    for j in range(job.end):
+        x = load(leaves.tiles, (leaf * job.end + j) * SINGLES)
+        sums = add_floats(sums, x, load_one(query, j), job)
+    return sums
+
+
+class Path(NamedTuple):
+    """For each node from the root down to the one being searched."""
+
+    children: np.ndarray
+    """Its first child."""
+    estimates: np.ndarray
+    """(levels, 16), as ``numbered`` gives them."""
+    floors: np.ndarray
+    """The children whose numbered estimates lie below this have been visited."""
+
+
+@inline
+def _next_child(path: Path, level: int, limit: np.float32) -> int:
+    """The nearest child that has not been visited, or -1 if none is within the limit."""
+    floor = path.floors[level]
+    # Visited children wrap around, and so come out too large.
+    nearest = floor + least_unsigned(load(path.estimates, level * SINGLES) - floor)
+    if nearest > np.float32(limit).view(np.int32) | SINGLES - 1:
+        return -1
+    path.floors[level] = nearest + 1
+    return path.children[level] + nearest % SINGLES
+
+
+@inline
+def _enter(path: Path, level: int, job: Pass, tree: Tree, node: int, query: np.ndarray) -> None:
+    path.children[level], path.floors[level] = tree.children[node], 0
+    store(path.estimates, level * SINGLES, numbered(_estimate_boxes(job, tree, node, query)))
+
+
+@inline
+def _keep_nearest(work: Candidates, count: int, depth: int) -> float:
+    """Move the first ``depth`` keys to the front. Returns the last one's distance."""
+    sort_keys(work, count)
+    for i in range(depth):
+        work.keys[i] = work.ordered[i]
+    return distance_of(work.keys[depth - 1])
+
+
+@routine
+def _gather_nearest(
+    job: Pass,
+    norm: Norm,
+    tree: Tree,
+    probe: Probe,
+    asked: tuple[np.ndarray, int, float, int],
+    path: Path,
+    work: Candidates,
+) -> int:
+    """Leave in ``work.keys`` a few more rows than the nearest. Returns how many.
+
+    ``asked`` is the shifted query, its tag, and its list's last distance and length.
+    """
+    query, tag, farthest, depth = asked
+    limit, count, enough, level = limit_for(probe, farthest, norm), 0, depth, np.int64(0)
+    _enter(path, level, job, tree, np.int64(0), query)
+    while level >= 0:
+        child = _next_child(path, level, limit)
+        if child < 0:
+            level -= 1
+        elif child < len(tree.children):
+            level += 1
+            _enter(path, level, job, tree, child, query)
+        else:
+            leaf = child - len(tree.children)
+            mask = at_most(_estimate_leaf(job, tree.leaves, leaf, query, tag), limit)
+            mask &= (1 << min(len(tree.X) - leaf * SINGLES, SINGLES)) - 1
+            while mask != 0:
+                pick = leaf * SINGLES + lowest_one(mask)
+                exact = distance(probe.query, tree.X[pick], norm)
+                work.keys[count] = key_of(exact, tree.positions[pick])
+                count, mask = count + (exact <= farthest), mask & (mask - 1)
+            if count >= enough:
+                farthest = _keep_nearest(work, count, depth)
+                limit = limit_for(probe, farthest, norm)
+                count, enough = depth, depth + 1 + depth // 2
+    return count
+
+
+@kernel
+def search_tree(
+    job: Pass,
+    norm: Norm,
+    bound: Bound,
+    block: tuple[Tree, np.ndarray],
+    queries: Queries,
+    work: Candidates,
+    lists: Lists,
+) -> None:
+    """Merge a block's nearest rows into lists (queries, depth). ``block`` ends with row numbers."""
+    (tree, block_rows), levels = block, 8
+    estimates = np.empty((levels, SINGLES), np.int32)
+    path = Path(np.empty(levels, np.int64), estimates, np.empty(levels, np.int64))
+    for q in queries.order:
+        distances, rows = lists.distances[q], lists.rows[q]
+        probe = Probe(queries.X[q], tree.X, block_rows, bound, queries.slacks[q])
+        asked = queries.shifted[q], queries.tags[q], distances[-1], len(rows)
+        count = _gather_nearest(job, norm, tree, probe, asked, path, work)
+        if count:
+            sort_keys(work, count)
+            merge_keys(work.ordered, count, block_rows, distances, rows)
