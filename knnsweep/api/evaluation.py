@@ -6,14 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnsweep.api.targets import (
-    Targets,
-    choose_scores,
-    count_classes,
-    encode_targets,
-    infer_task,
-    number_values,
-)
+from knnsweep.api.numbering import number_values
+from knnsweep.api.targets import Targets, choose_scores, encode_targets, infer_task
 from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import Options
 from knnsweep.datasets.data import Data
@@ -91,7 +85,6 @@ def evaluation_of(
     holdouts = (*folds, *holdouts_of_test_set(options, n_train, n_test))
     strata = targets.train if targets.classes else None
     splits = Splits(n_train, taggings, strata, options.seed, options.shuffle, n_test)
-    counts = np.zeros(0) if strata is None else count_classes(strata, len(targets.classes))
     counts_classes = strata is not None and "per_class" in grid.given
     problem = Problem(
         options,
@@ -101,7 +94,7 @@ def evaluation_of(
         targets.classes,
         targets.n_targets,
         holdouts,
-        n_train_classes=int(np.count_nonzero(counts)),
+        n_train_classes=int(np.count_nonzero(targets.counts)),
         smallest_class=tuple(_rarest(splits, h) for h in holdouts) if counts_classes else (),
         fold_names=names if options.cv == "loo" else (),
         folds_partition=not any(holdout.alone for holdout in holdouts),

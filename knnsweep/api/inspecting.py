@@ -87,8 +87,7 @@ def duplicate_notes(train: Scan, test: Scan | None, has_folds: bool) -> list[str
     notes = []
     if test is not None and len(test.hashes) and len(train.hashes):
         step = -(-len(test.hashes) // _MOST_ROWS_COMPARED)
-        compared, seen = pd.Index(test.hashes[::step]), pd.Index(train.hashes)
-        if count := int(compared.isin(seen[seen.isin(compared)]).sum()):
+        if count := _count_among(test.hashes[::step], train.hashes):
             notes.append(
                 f"{'About ' * (step > 1)}{count * step:,} of {len(test.hashes):,} test rows "
                 "duplicate a training row. They flatter small k: remove them for an honest score."
@@ -99,6 +98,14 @@ def duplicate_notes(train: Scan, test: Scan | None, has_folds: bool) -> list[str
             "Copies on both sides of a fold flatter small k."
         )
     return notes
+
+
+def _count_among(few: np.ndarray, many: np.ndarray) -> int:
+    """Hashes are uniform, so a table of their low bits rules out most of ``many`` at once."""
+    table = np.zeros(1 << (32 * len(few)).bit_length(), bool)
+    table[few.view(np.int64) & len(table) - 1] = True
+    suspects = many[table.take(many.view(np.int64) & len(table) - 1)]
+    return int(pd.Index(few).isin(suspects).sum())
 
 
 def dominance_notes(train: Scan, columns: Sequence[str] | None) -> list[str]:

@@ -9,9 +9,10 @@ import numpy as np
 
 from knnsweep.api.checking import check_meaning
 from knnsweep.api.inspecting import inspect
+from knnsweep.api.numbering import number_values
 from knnsweep.api.placing import reader_of, resources_of, storage_of
 from knnsweep.api.sweeps import demand_of, voting_of
-from knnsweep.api.targets import Targets, number_values
+from knnsweep.api.targets import Targets
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import Options
 from knnsweep.datasets.rows import Rows

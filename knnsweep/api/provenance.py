@@ -8,8 +8,9 @@ import numpy as np
 from knnsweep.api import inspecting
 from knnsweep.api.evaluation import Evaluation, is_custom
 from knnsweep.api.inspecting import Inspected, digest
+from knnsweep.api.numbering import count_classes
 from knnsweep.api.placing import reader_of, running_near
-from knnsweep.api.targets import Targets, class_notes, count_classes, encode_targets
+from knnsweep.api.targets import Targets, class_notes, encode_targets
 from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import OPTIONS
 from knnsweep.datasets.data import Data
@@ -19,9 +20,8 @@ from knnsweep.results.provenance import Provenance
 
 def fingerprint_of(sets: dict[str, Inspected], targets: Targets) -> str:
     """The training set's, then the test set's, so that a refit needs only the first."""
-    labelled = {"train": targets.train, "test": targets.test}
     return "-".join(
-        digest(own.reader.shape, own.scan.digest, *_own_targets(labelled[name], targets.classes))
+        digest(own.reader.shape, own.scan.digest, *_own_targets(targets, name))
         for name, own in sets.items()
     )
 
@@ -40,11 +40,12 @@ def check_same_training(data: Data, task: str, missing: str, fingerprint: str) -
         )
 
 
-def _own_targets(values: Any, classes: tuple[Any, ...]) -> tuple[Any, ...]:
+def _own_targets(targets: Targets, name: str) -> tuple[Any, ...]:
     """Free of what the other set does to the classes: adding some, or making 1 into 1.0."""
+    values, classes = getattr(targets, name), targets.classes
     if not classes:
         return (values,)
-    present = count_classes(values, len(classes)) > 0
+    present = (targets.counts if name == "train" else count_classes(values, len(classes))) > 0
     if not present.all():
         values = (np.cumsum(present, dtype=np.int32) - 1)[values]
     own = compress(classes, present)

@@ -3,20 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from knnsweep.api.numbering import count_classes, distinct_values, number_values
 from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import TASKS, Options
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.table import AXES
 from knnsweep.datasets.wording import quoted
 from knnsweep.errors import InputError
-from knnsweep.method.slicing import spans
 
 MOST_INFERRED_CLASSES = 50
 IMBALANCE = 10
 _LARGEST_TARGET = 1e140
-_AT_ONCE = 2**20
 
 
 class Targets(NamedTuple):
@@ -25,6 +23,8 @@ class Targets(NamedTuple):
     train: np.ndarray
     test: np.ndarray | None
     classes: tuple[Any, ...]
+    counts: np.ndarray
+    """The training rows of each class."""
 
     @property
     def n_targets(self) -> int:
@@ -38,7 +38,7 @@ def infer_task(labels: np.ndarray, grid: Grid, options: Options) -> str:
         return "regression"
     if labels.dtype.kind in "bU":
         return "classification"
-    distinct = pd.unique(labels)
+    distinct = distinct_values(labels)
     if labels.dtype.kind == "f" and (distinct != np.floor(distinct)).any():
         return "regression"
     if implied := _implied_tasks(grid, options):
@@ -63,49 +63,29 @@ def refuse_merged_classes(encoding: dict[str, Any] | None, task: str) -> None:
 
 def encode_targets(labels: np.ndarray, test_labels: np.ndarray | None, task: str) -> Targets:
     if task == "regression":
-        return Targets(_values(labels), None if test_labels is None else _values(test_labels), ())
+        test = None if test_labels is None else _values(test_labels)
+        return Targets(_values(labels), test, (), np.zeros(0, int))
     if labels.ndim == 2:
         raise InputError(
             f"The target has {labels.shape[1]} columns, and classification takes one. "
             "Sweep one column at a time, or use task='regression'."
         )
     codes, classes = number_values(labels, *([] if test_labels is None else [test_labels]))
-    untrained = count_classes(codes[: len(labels)], len(classes)) == 0
-    if untrained.any():
+    counts = count_classes(codes[: len(labels)], len(classes))
+    if not counts.all():
         # Random ties hash a class's number, so a test label must not shift the training classes'.
-        order = np.argsort(untrained, kind="stable")
+        order = np.argsort(counts == 0, kind="stable")
         codes, classes = np.argsort(order).astype(np.int32)[codes], tuple(classes[i] for i in order)
-    return Targets(
-        codes[: len(labels)], None if test_labels is None else codes[len(labels) :], classes
-    )
-
-
-def number_values(*arrays: np.ndarray) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """Each value's place among the sorted distinct values, as one array, and those values."""
-    if (length := sum(map(len, arrays))) <= _AT_ONCE:
-        codes, distinct = pd.factorize(np.concatenate(arrays), sort=True)
-        return codes.astype(np.int32), tuple(distinct.tolist())
-    # pandas needs 8 bytes for each number, and an object for each text.
-    pieces = [values[some] for values in arrays for some in spans(len(values), _AT_ONCE)]
-    known = pd.Index(np.unique(np.concatenate([pd.unique(piece) for piece in pieces])))
-    codes, start = np.empty(length, np.int32), 0
-    for piece in pieces:
-        codes[start : start + len(piece)] = known.get_indexer(piece)
-        start += len(piece)
-    return codes, tuple(known.tolist())
-
-
-def count_classes(codes: np.ndarray, n_classes: int) -> np.ndarray:
-    """In pieces, since ``bincount`` first widens all that it counts."""
-    pieces = (np.bincount(codes[some], minlength=n_classes) for some in spans(len(codes), _AT_ONCE))
-    return sum(pieces, np.zeros(n_classes, np.int64))
+        counts = counts[order]
+    test = None if test_labels is None else codes[len(labels) :]
+    return Targets(codes[: len(labels)], test, classes, counts)
 
 
 def class_notes(targets: Targets) -> list[str]:
     """Labels that fix part of the score before any search."""
     if not targets.classes:
         return []
-    trained = count_classes(targets.train, len(targets.classes)) > 0
+    trained = targets.counts > 0
     notes = []
     if trained.sum() == 1:
         notes.append("The training rows hold one class, so every cell predicts it.")
@@ -140,6 +120,6 @@ def choose_scores(options: Options, targets: Targets) -> tuple[str, ...]:
         raise InputError("A confusion matrix needs classes, and this task is regression.")
     if options.scores or not targets.classes:
         return options.scores or ("rmse", "r2")
-    counts = count_classes(targets.train, len(targets.classes))
+    counts = targets.counts
     imbalanced = counts.max() > IMBALANCE * counts[counts > 0].min()
     return ("accuracy", "balanced_accuracy") if imbalanced else ("accuracy",)

@@ -13,7 +13,7 @@ from knnsweep.method.slicing import spans
 
 MOST_HASHES_KEPT = 2**22
 _SAMPLE_ROWS, _SAMPLE_VALUES = 256, 2**18
-_FEWEST_VALUES, _MOST_VALUES = 2**22, 2**28
+_FEWEST_VALUES, _MOST_VALUES = 2**19, 2**28
 
 
 class Flaw(NamedTuple):

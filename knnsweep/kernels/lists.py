@@ -18,6 +18,13 @@ _MAGNITUDE = (2**63 - 1) & ~SPARE_MASK
 _FEW_KEYS = 256
 
 
+class Tagged(NamedTuple):
+    """Coordinates with their tags. A row is barred to a query with the same tag."""
+
+    X: np.ndarray
+    tags: np.ndarray
+
+
 class Lists(NamedTuple):
     """Both (settings, queries, depth), padded with (inf, -1)."""
 

@@ -98,18 +98,25 @@ def close_strip(
 def _close(
     planes: Planes, plane: int, first: int, end: int, row_tags: np.ndarray, query_tags: np.ndarray
 ) -> None:
-    estimates, minima = planes
+    estimates = planes.estimates
     for i in range(len(query_tags)):
         line = plane * estimates.shape[1] + i
-        start, least = line * estimates.shape[2], splat(np.float32(np.inf))
+        start = line * estimates.shape[2]
         for row in range(first, end if query_tags[i] >= 0 else first, SINGLES):
             barred = nan_where_equal(load(row_tags, row), load_one(query_tags, i))
             store(estimates, start + row, load(estimates, start + row) + barred)
         for row in range(end, first + STRIP, SINGLES):
-            store(estimates, start + row, least)
-        for row in range(0, STRIP, SINGLES):
-            least = smaller(load(estimates, start + first + row), least)
-        store(minima, line * minima.shape[2] + first // STRIP * SINGLES, least)
+            store(estimates, start + row, splat(np.float32(np.nan)))
+        note_minima(planes, line, first)
+
+
+@inline
+def note_minima(planes: Planes, line: int, first: int) -> None:
+    """Of the strip from row ``first``. Lines are counted through all the planes."""
+    (estimates, minima), least = planes, splat(np.float32(np.inf))
+    for row in range(0, STRIP, SINGLES):
+        least = smaller(load(estimates, line * estimates.shape[2] + first + row), least)
+    store(minima, line * minima.shape[2] + first // STRIP * SINGLES, least)
 
 
 @inline

@@ -82,20 +82,21 @@ def _pruned_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
 
 def _tree_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
     """For data that fills its space. A tree does better on data that does not."""
-    visits = (1200 + 130 * depth) * (1 + math.log2(n_rows) / 20)
-    settings = batch.settings[: batch.n_lists]
-    return sum(min(visits * 1.7 ** min(s.width - 3, 40), n_rows * s.width) for s in settings)
+    size = math.log2(n_rows / 30_000)
+    visits, growth = (900 + 70 * depth) * 1.11**size, max(1.4 + 0.055 * size, 1.1)
+    widths = [setting.width for setting in batch.settings[: batch.n_lists]]
+    return sum(min(visits * growth ** min(width - 3, 40), n_rows * width) for width in widths)
 
 
 def _tree_building(batch: Batch) -> float:
-    return 200.0 * len({setting.width for setting in batch.settings})
+    return sum(60.0 + 15 * width for width in {setting.width for setting in batch.settings})
 
 
 def tree_pays(batch: Batch, scope: Scope, depth: int, n_queries: float) -> bool:
     if batch.measure.metric.family != "minkowski" or batch.settings[0].p < 1:
         return False
     saved = _pruned_nanoseconds(batch, scope.n_rows, depth)
-    saved -= 1.3 * _tree_nanoseconds(batch, scope.n_rows, depth)
+    saved -= 1.2 * _tree_nanoseconds(batch, scope.n_rows, depth)
     return saved * n_queries > 2 * _tree_building(batch) * scope.n_rows + 4 * _PYTHON_STEP
 
 

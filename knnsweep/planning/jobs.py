@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from knnsweep.errors import InputError
+from knnsweep.kernels.lists import MOST_CANDIDATES
 from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.spaces import FAN_IN, count_segments
 from knnsweep.method.totals import query_range
@@ -20,10 +21,10 @@ MOST_JOBS = 200_000
 """The client lists every job, so past this many they grow longer."""
 _USUAL_JOB_SECONDS, _SHORTEST_JOB_SECONDS, _WORTH_A_THREAD_SECONDS = 8.0, 0.25, 0.002
 _SHORTEST_SHARD_SECONDS, _SHARD_WASTE = 2.0, 0.04
-_BLOCK_BYTES, _QUERY_BYTES = 128 * MEGABYTE, 256 * MEGABYTE
+_BLOCK_BYTES, _QUERY_BYTES = 256 * MEGABYTE, 256 * MEGABYTE
 _USUAL_QUERY_BYTES, _LEAST_QUERY_BYTES = 16 * MEGABYTE, 4 * MEGABYTE
 _FEWEST_BLOCK_ROWS = 64
-_BLOCK_ROWS, _TREE_ROWS = 2**15, 2**21
+_BLOCK_ROWS = 2**15
 
 
 class Resources(NamedTuple):
@@ -125,12 +126,7 @@ def _size(
         depth = scope.depth(batch.wanted_depth(demand.depth))
         if costs.tree_pays(batch, scope, depth, min(asked, length) * (stop - start) / length):
             batch = batch._replace(measure=batch.measure._replace(search="kdtree"))
-    indexed = batch.measure.search in ("kdtree", "lsh")
-    room = min(_BLOCK_BYTES * (4 if indexed else 1), resources.task_bytes // 3)
-    fitting = max(_FEWEST_BLOCK_ROWS, room // costs.bytes_per_block_row(batch, storage))
-    block_rows = min(
-        resources.chunks or min(fitting, _TREE_ROWS if indexed else _BLOCK_ROWS), _TREE_ROWS
-    )
+    block_rows = _block_rows(batch, scope.n_rows, storage, resources)
     cost = costs.batch_cost(batch, storage, demand, length, block_rows)
     excess = cost.fixed_bytes + kept_bytes + _LEAST_QUERY_BYTES - resources.task_bytes
     if excess > 0 and not resources.chunks:
@@ -146,6 +142,19 @@ def _size(
     whole = batch.space.is_per_query or demand.streams or batch.measure.search == "lsh"
     most_shards = 1 if whole else -(-scope.n_rows // block_rows)
     return _Sized(Piece(batch, block_rows), part, stop - start, cost, most_shards)
+
+
+def _block_rows(batch: Batch, n_rows: int, storage: Storage, resources: Resources) -> int:
+    """As few blocks as fit, since each starts with poor thresholds. Threads get equal shares."""
+    if resources.chunks:
+        return min(resources.chunks, MOST_CANDIDATES)
+    indexed = batch.measure.search in ("kdtree", "lsh")
+    room = min(_BLOCK_BYTES * (2 if indexed else 1), resources.task_bytes // 3)
+    fitting = max(_FEWEST_BLOCK_ROWS, room // costs.bytes_per_block_row(batch, storage))
+    blocks = math.ceil(n_rows / min(fitting, MOST_CANDIDATES if indexed else _BLOCK_ROWS))
+    if blocks > resources.threads:
+        blocks += -blocks % resources.threads
+    return math.ceil(n_rows / blocks)
 
 
 def _split(item: _Sized, total: float, usual: float, resources: Resources) -> Iterator[Job]:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from knnsweep.kernels.lists import empty_lists
+from knnsweep.kernels.lists import Tagged, empty_lists
 from knnsweep.kernels.minkowski import Norm
-from knnsweep.kernels.reranking import Tagged
 from knnsweep.method.reading import as_floats
 from knnsweep.method.search.geometry import Minkowski
 from knnsweep.method.search.plain import UNTAGGED_QUERY, Block

@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 
 from knnsweep.errors import FitError
-from knnsweep.kernels.lists import Lists, empty_lists
+from knnsweep.kernels.lists import Lists, Tagged, empty_lists
 from knnsweep.kernels.minkowski import Norm
-from knnsweep.kernels.reranking import Tagged
 from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.memo import Memo
 from knnsweep.method.reading import RowNumbers, as_array, take
@@ -103,7 +102,8 @@ class Finder:
         if search == "brute" or not self.geometry.norms:
             return Index(block, self.geometry)
         if search == "lsh":
-            return HashedIndex(block, self.geometry, self._hashings.get(None, self._hashing))
+            hashing = self._hashings.get(None, self._hashing)
+            return HashedIndex(block, self.geometry, hashing, self.experience)
         if search == "kdtree":
             return TreeIndex(block, self.geometry)
         return PrunedIndex(block, self.geometry, self.experience)

@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnsweep.kernels.lists import Lists, empty_lists, merge_lists
+from knnsweep.kernels.lists import Lists, Tagged, empty_lists, merge_lists
 from knnsweep.kernels.products import project
-from knnsweep.kernels.reranking import Tagged, rerank
+from knnsweep.kernels.proposals import keep_proposed, rerank
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
+from knnsweep.method.search.pruned import Experience, PrunedIndex
 from knnsweep.method.slicing import spans
 
 SAMPLE_ROWS = 1024
 _BITS_AT_ONCE = 2**20
+# An estimate costs about this share of an exact distance, so fuller buckets are pruned.
+_SHARE_WORTH_ESTIMATES = 1 / 32
 
 
 class Hashing(NamedTuple):
@@ -43,30 +46,48 @@ class Hashing(NamedTuple):
         return cls(lambda X: project(X, directions, centre), cuts.reshape(shape))
 
     def buckets(self, X: np.ndarray) -> np.ndarray:
-        """(rows, tables) bucket numbers. No two tables share one."""
+        """(tables, rows) bucket numbers."""
         tables, bits = self.cuts.shape
-        codes = np.empty((len(X), tables), np.int64)
+        codes = np.empty((tables, len(X)), np.min_scalar_type(2**bits - 1))
         for some in spans(len(X), _BITS_AT_ONCE // self.cuts.size):
             sides = self.measure(X[some]).reshape(-1, tables, bits) > self.cuts
-            codes[some] = sides @ (1 << np.arange(bits))
-        return codes + (np.arange(tables) << bits)
+            codes[:, some] = (sides @ (1 << np.arange(bits))).T
+        return codes
 
 
 class HashedIndex(Index):
     """A row's buckets depend on that row alone, so blocks do not change what is found."""
 
-    def __init__(self, block: Block, geometry: Geometry, hashing: Hashing) -> None:
+    def __init__(
+        self, block: Block, geometry: Geometry, hashing: Hashing, experience: Experience
+    ) -> None:
         super().__init__(block, geometry)
         self.hashing, buckets = hashing, hashing.buckets(block.X)
-        order = np.argsort(buckets.ravel(), kind="stable")
-        self.buckets, self.members = buckets.ravel()[order], order // buckets.shape[1]
+        order = np.argsort(buckets, kind="stable")
+        self.buckets = np.take_along_axis(buckets, order, axis=1)
+        self.members = order.astype(np.uint32).ravel()
+        self._pruned = PrunedIndex(block, geometry, experience)
 
     def search(self, queries: Tagged, lists: Lists) -> None:
-        wanted = self.hashing.buckets(queries.X)
-        stretches = np.dstack(
-            [self.buckets.searchsorted(wanted, side) for side in ("left", "right")]
-        )
+        stretches = self._stretches(queries.X)
+        share = np.diff(stretches).sum() / (len(queries.X) * len(self.block.rows))
+        if share > _SHARE_WORTH_ESTIMATES:
+            self._pruned.search(
+                queries,
+                lists,
+                lambda some, planes: keep_proposed(self.members, stretches[some], planes),
+            )
+            return
         found, block = empty_lists(*lists.rows.shape), Tagged(self.block.X, self.block.tags)
         norm, own = self.geometry.norms[0], (found.distances[0], found.rows[0])
         rerank(queries, block, self.block.rows, self.members, stretches, norm, *own)
         merge_lists(lists, found)
+
+    def _stretches(self, Q: np.ndarray) -> np.ndarray:
+        """(queries, tables, 2): where each query's buckets start and stop among the members."""
+        stretches = np.empty((len(Q), len(self.buckets), 2), np.int64)
+        for table, wanted in enumerate(self.hashing.buckets(Q)):
+            for end, side in enumerate(("left", "right")):
+                found = self.buckets[table].searchsorted(wanted, side)
+                stretches[:, table, end] = table * len(self.block.rows) + found
+        return stretches

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnsweep.kernels.lists import Lists, admit_matrix, make_candidates
-from knnsweep.kernels.reranking import Tagged
+from knnsweep.kernels.lists import Lists, Tagged, admit_matrix, make_candidates
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.slicing import spans
 

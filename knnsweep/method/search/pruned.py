@@ -1,15 +1,15 @@
 """Exact Minkowski search that evaluates only the rows that estimates cannot rule out."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from knnsweep.kernels.estimates import GROUP, POWERS_PER_PASS, READY, SEVERAL
 from knnsweep.kernels.lanes import DOUBLES, SINGLES, aligned_empty
-from knnsweep.kernels.lists import Lists, make_candidates
+from knnsweep.kernels.lists import Lists, Tagged, make_candidates
 from knnsweep.kernels.packing import Packed
 from knnsweep.kernels.pruning import refine
-from knnsweep.kernels.reranking import Tagged
 from knnsweep.kernels.survivors import RUN, STRIP, Planes, Scratch
 from knnsweep.method.search import subspace
 from knnsweep.method.search.buffers import MOST_KEPT_BYTES, borrow, odd_multiple
@@ -31,6 +31,9 @@ _FEW_LISTS = 3
 # With fewer features, or fewer rows for each neighbour, exact distances outweigh what quads save.
 _FEWEST_QUAD_FEATURES, _ROWS_PER_NEIGHBOUR = 24, 100
 _QUICKEST = {1.0: "bytes", 2.0: "words"}
+
+Barring = Callable[[slice, Planes], None]
+"""Bars more rows in the estimates of some of the queries."""
 
 
 class Experience:
@@ -61,9 +64,9 @@ class PrunedIndex(Index):
         self._frames: dict[int, Frame] = {}
         self._sketches: dict[tuple[str, int], Sketch] = {}
 
-    def search(self, queries: Tagged, lists: Lists) -> None:
+    def search(self, queries: Tagged, lists: Lists, bar: Barring | None = None) -> None:
         self._served += len(queries.X) * self.geometry.n_settings
-        if self._served <= _FEW_LISTS and self.geometry.norms[0].p in _QUICKEST:
+        if self._served <= _FEW_LISTS and self.geometry.norms[0].p in _QUICKEST and not bar:
             super().search(queries, lists)
             return
         depth, block = lists.rows.shape[2], (self.block.X, self.block.rows)
@@ -88,6 +91,8 @@ class PrunedIndex(Index):
                 if round_.job.form != READY:
                     own = Packed(packed.tiles[groups], *(field[some] for field in packed[1:]))
                     sketch.estimate(round_.job, sketch.block, own, planes)
+                if bar:
+                    bar(some, planes)
                 asked, bound = (queries.X[some], slacks[some], first), sketch.bound(round_.job)
                 evaluated = refine(round_.stage, bound, block, asked, planes, scratch, lists)
                 finer, share = _FALLBACKS.get(kinds[number], ("floats", 1))

@@ -13,8 +13,8 @@ import numpy as np
 from knnsweep.kernels import estimates, packing
 from knnsweep.kernels.estimates import GROUP, Pass
 from knnsweep.kernels.lanes import SINGLES, aligned_empty
+from knnsweep.kernels.lists import Tagged
 from knnsweep.kernels.packing import Packed, Shifting
-from knnsweep.kernels.reranking import Tagged
 from knnsweep.kernels.survivors import Bound
 from knnsweep.kernels.transposing import regroup
 from knnsweep.method.search.buffers import borrow, odd_multiple

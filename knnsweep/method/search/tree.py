@@ -5,8 +5,7 @@ from functools import cache, partial
 import numpy as np
 
 from knnsweep.kernels.lanes import SINGLES, aligned_empty
-from knnsweep.kernels.lists import Lists, make_candidates
-from knnsweep.kernels.reranking import Tagged
+from knnsweep.kernels.lists import Lists, Tagged, make_candidates
 from knnsweep.kernels.trees import Queries, Tree, enclose, key_by_widest, search_tree
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from knnsweep.kernels.lists import empty_lists
+from knnsweep.kernels.lists import Tagged, empty_lists
 from knnsweep.kernels.minkowski import Norm
-from knnsweep.kernels.reranking import Tagged
 from knnsweep.method.search import pruned, subspace
 from knnsweep.method.search.geometry import Minkowski
 from knnsweep.method.search.plain import Block, Index
