@@ -9,7 +9,7 @@ import xarray as xr
 from dask.task_spec import Task
 
 import knnsweep as ks
-from knnsweep.api import targets
+from knnsweep.api import numbering
 from knnsweep.engine.on_cluster import ClusterRunner
 from knnsweep.engine.runner import LocalRunner
 from knnsweep.method import spaces, splits
@@ -115,7 +115,7 @@ def test_labels_numbered_in_pieces_give_the_same_result(monkeypatch):
     names = np.array(["b", "d", "c", "a"])
     arguments = {"test": (TEST[0], names[TEST[1] + 1]), "k": 2, "keep": "confusion"}
     expected = ks.sweep(X, names[y], **arguments)
-    monkeypatch.setattr(targets, "_AT_ONCE", 7)
+    monkeypatch.setattr(numbering, "_AT_ONCE", 1)
     found = ks.sweep(X, names[y], **arguments)
     xr.testing.assert_identical(found.drop_vars("seconds"), expected.drop_vars("seconds"))
 

@@ -24,7 +24,7 @@ from knnsweep.method.slicing import spans
 
 U = 2.0**-24
 _SAMPLE_ROWS = 48
-_IN_HALF = np.tile(np.float32([[1, 0], [1, 0], [0, 1], [0, 1]]), (packing.STRETCH, 1))
+_IN_HALF = np.tile(np.eye(2, dtype=np.float32).repeat(2, axis=0), (packing.STRETCH, 1))
 """Which half of a stretch of quads each of its features is in."""
 
 

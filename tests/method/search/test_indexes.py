@@ -1,15 +1,18 @@
 """Every fast way of searching gives the plain search's lists, bit for bit."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from knnsweep.kernels.lists import Tagged, empty_lists
 from knnsweep.kernels.minkowski import Norm
-from knnsweep.method.search import pruned, subspace
+from knnsweep.method.search import hashed, pruned, subspace
 from knnsweep.method.search.geometry import Minkowski
+from knnsweep.method.search.hashed import HashedIndex, Hashing
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.pruned import Experience, PrunedIndex
-from knnsweep.method.search.tree import TreeIndex
+from knnsweep.method.search.tree import TreeIndex, tree_order
 from knnsweep.method.slicing import spans
 from tests import oracle
 
@@ -82,10 +85,34 @@ def test_a_sketch_of_quads_loses_no_neighbour(monkeypatch, kind, copies):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_tree_loses_no_neighbour(kind):
-    rows = KINDS[kind](np.random.default_rng(1), (600, WIDTH))
-    norms = [(1, 2), (2, 1), (2, 3), (3.5, 3), (50, 3), (np.inf, 4)]
-    arguments = rows[10:], rows[:30], norms, 9, 2
-    assert_same(search(TreeIndex, *arguments), search(Index, *arguments))
+    """The sizes give trees of one, two and three levels, and lists longer than a block."""
+    rows = KINDS[kind](np.random.default_rng(1), (4500, WIDTH))
+    norms = [(1, 2), (2, 1), (2, 3), (2, WIDTH), (3, 2), (3.5, 3), (50, 3), (np.inf, 4)]
+    for n_rows, depth, blocks in (11, 2, 1), (600, 9, 2), (600, 400, 2), (4500, 1, 1):
+        arguments = rows[10:n_rows], rows[: min(n_rows - 10, 20)], norms, depth, blocks
+        assert_same(search(TreeIndex, *arguments), search(Index, *arguments))
+
+
+def test_leaves_are_compact():
+    points = np.random.default_rng(6).random((2**12, 2), np.float32) - np.float32(0.5)
+    order = tree_order(points, 16)
+    assert sorted(order) == list(range(len(points)))
+    assert np.ptp(points[order].reshape(-1, 16, 2), axis=1).prod(axis=1).sum() < 1
+
+
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("kind", ["normal", "ties", "far clusters", "wild rows"])
+def test_pruning_within_buckets_finds_what_measuring_them_all_does(monkeypatch, kind, p):
+    rows = KINDS[kind](np.random.default_rng(7), (700, WIDTH))
+    hashing, found = Hashing.draw(rows, p, (3, 6), seed=0), []
+    for share in 0, np.inf:
+        monkeypatch.setattr(hashed, "_SHARE_WORTH_ESTIMATES", share)
+        index = partial(HashedIndex, hashing=hashing, experience=Experience())
+        found.append(search(index, rows[10:], rows[:200], [(p, WIDTH)], 30, 2))
+    assert_same(*found)
+    buckets, listed = hashing.buckets(rows), found[0].rows[0]
+    shares_one = (buckets[:, :200, None] == buckets[:, 10:][:, listed]).any(axis=0)
+    assert shares_one[listed >= 0].all()
 
 
 @pytest.mark.parametrize("outlier", [1, 1e9, 1e30])
