@@ -10,9 +10,10 @@ import numpy as np
 
 from knnsweep.kernels.hashing import scramble
 from knnsweep.kernels.jit import inline, kernel
-from knnsweep.kernels.votes.classes import JobRecord
 from knnsweep.kernels.votes.lists import real_length, safe_lead
 from knnsweep.kernels.votes.recording import EXPECTED, tie_rank
+
+_HITS, _VOTE_TIES = range(2)
 
 
 class Scratch(NamedTuple):
@@ -45,76 +46,60 @@ def _share_of_tie(tie_break: int, scratch: Scratch, tied: int, truth: Any, draw:
     return 1.0 if first else 0.0
 
 
-@inline
-def _walk(
-    rows: np.ndarray,
-    labels: np.ndarray,
-    ks: np.ndarray,
-    truth: Any,
-    salt: Any,
-    tie_breaks: np.ndarray,
-    scratch: Scratch,
-    tied_hits: np.ndarray,
-) -> None:
-    """Vote on one list. ``tied_hits`` is (ballots, ks), and the rest is counted in ``scratch``."""
-    voters, leaders, counts, first_places, clear_hits, ties = scratch
-    for place in range(len(rows) - 1, -1, -1):
-        label = voters[np.uint64(place)] = np.uint32(labels[np.uint32(rows[np.uint64(place)])])
-        first_places[label] = place
-    best = tied = own = column = 0
-    for place in range(len(rows)):
-        label = voters[place]
-        count = counts[label] = counts[label] + 1
-        # Arithmetic, since a processor cannot guess these branches.
-        tied &= -int(count <= best)
-        leaders[np.uint64(tied)] = label
-        tied, best, own = tied + (count >= best), best + (count > best), own + (label == truth)
-        if ks[np.uint64(column)] > place + 1:
-            continue
-        clear_hits[np.uint64(column)] += (own == best) & (tied == 1)
-        ties[np.uint64(column)] += tied > 1
-        if (own == best) & (tied > 1):
-            draw = scramble(salt, place + 1)
-            for ballot in range(len(tie_breaks)):
-                share = _share_of_tie(tie_breaks[ballot], scratch, tied, truth, draw)
-                tied_hits[ballot, column] += share
-        column += 1
-    for place in range(len(rows)):
-        counts[voters[place]] = 0
-
-
-@inline
-def _empty_into(hits: np.ndarray, ties: np.ndarray, sure_hits: int, scratch: Scratch) -> None:
-    """Move what all the tie-breaks agree on to a search's (ballots, ks) sums."""
-    for column in range(hits.shape[1]):
-        for ballot in range(len(hits)):
-            hits[ballot, column] += sure_hits + scratch.clear_hits[column]
-            ties[ballot, column] += scratch.ties[column]
-        scratch.clear_hits[column] = scratch.ties[column] = 0
-
-
 @kernel(_nrt=False)
 def count_plain_hits(
     lists: Any,
     labels: np.ndarray,
     ks: np.ndarray,
     start: int,
+    queries: tuple[np.ndarray, np.ndarray, np.ndarray],
     tie_breaks: np.ndarray,
-    job: JobRecord,
     scratch: Scratch,
+    sums: np.ndarray,
 ) -> None:
-    """Vote on ``lists``, which are Neighbours, at ascending ``ks`` from the column ``start``."""
-    sure_hits, stop = 0, start + len(ks)
+    """Vote at ascending ``ks``, whose columns in ``sums`` begin at ``start``.
+
+    ``queries`` holds the truth, the salts and each slot's repeat. ``sums`` is (searches, ballots,
+    2, ks): hits and tied votes. It is one function, which compiles sooner for a first sweep.
+    """
+    truths, salts, repeats = queries
+    voters, leaders, counts, first_places, clear_hits, ties = scratch
+    sure_hits = 0
     for i in range(len(lists.rows)):
         slot, query = np.uint32(lists.slots[i]), np.uint32(lists.queries[i])
         rows = lists.rows[i, : min(real_length(lists.rows[i]), ks[-1])]
-        truth, hits = np.uint32(job.truth[query]), job.sums[slot, :, job.offsets.hits, start:stop]
-        if len(rows) and safe_lead(labels, rows) == len(rows):
+        truth, n_voters = np.uint32(truths[query]), len(rows)
+        if n_voters and safe_lead(labels, rows) == n_voters:
             sure_hits += labels[rows[0]] == truth
-        else:
-            salt = scramble(job.salts[query], job.repeats[slot])
-            _walk(rows, labels, ks, truth, salt, tie_breaks, scratch, hits)
+            n_voters = 0
+        for place in range(n_voters - 1, -1, -1):
+            label = voters[np.uint64(place)] = np.uint32(labels[np.uint32(rows[np.uint64(place)])])
+            first_places[label] = place
+        best = tied = own = column = 0
+        for place in range(n_voters):
+            label = voters[place]
+            count = counts[label] = counts[label] + 1
+            # Arithmetic, since a processor cannot guess these branches.
+            tied &= -int(count <= best)
+            leaders[np.uint64(tied)] = label
+            tied, best, own = tied + (count >= best), best + (count > best), own + (label == truth)
+            if ks[np.uint64(column)] > place + 1:
+                continue
+            clear_hits[np.uint64(column)] += (own == best) & (tied == 1)
+            ties[np.uint64(column)] += tied > 1
+            if (own == best) & (tied > 1):
+                draw = scramble(scramble(salts[query], repeats[slot]), place + 1)
+                for ballot in range(len(tie_breaks)):
+                    share = _share_of_tie(tie_breaks[ballot], scratch, tied, truth, draw)
+                    sums[slot, ballot, _HITS, start + column] += share
+            column += 1
+        for place in range(n_voters):
+            counts[voters[place]] = 0
+        # What the tie-breaks agree on is added once for a run of lists of one search.
         if i + 1 == len(lists.rows) or lists.slots[i + 1] != slot:
-            ties = job.sums[slot, :, job.offsets.vote_ties, start:stop]
-            _empty_into(hits, ties, sure_hits, scratch)
+            for column in range(len(ks)):
+                for ballot in range(len(tie_breaks)):
+                    sums[slot, ballot, _HITS, start + column] += sure_hits + clear_hits[column]
+                    sums[slot, ballot, _VOTE_TIES, start + column] += ties[column]
+                clear_hits[column] = ties[column] = 0
             sure_hits = 0

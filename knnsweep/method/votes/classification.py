@@ -62,10 +62,7 @@ class Classification:
     def add_lists(self, lists: Neighbours, start: int, stop: int, reaches: np.ndarray) -> None:
         voting = self.voting
         if voting.is_plain:
-            ks = voting.column_ks[start:stop]
-            plain.count_plain_hits(
-                lists, self.labels, ks, start, voting.tie_breaks, self.job, self._plain_scratch
-            )
+            self._add_plain(lists, start, stop)
             return
         votes = classes.Votes(*voting.shared_rules, voting.column_ks, start, stop)
         scratch = classes.make_scratch(lists.rows.shape[1], voting.n_classes)
@@ -89,6 +86,13 @@ class Classification:
 
     def search_sums(self) -> dict[str, np.ndarray]:
         return {"class_rows": self.class_rows[:, None, None]}
+
+    def _add_plain(self, lists: Neighbours, start: int, stop: int) -> None:
+        job, ks = self.job, self.voting.column_ks[start:stop]
+        queries, tie_breaks = (job.truth, job.salts, job.repeats), self.voting.tie_breaks
+        plain.count_plain_hits(
+            lists, self.labels, ks, start, queries, tie_breaks, self._plain_scratch, job.sums
+        )
 
     @cached_property
     def _plain_scratch(self) -> plain.Scratch:

@@ -128,7 +128,7 @@ class Voting:
     @cached_property
     def is_plain(self) -> bool:
         """Whether k equal votes pick a class, and only the hits are wanted."""
-        only_hits = not self.keep and self.class_shapes.keys() == {"hits", "vote_ties"}
+        only_hits = not self.keep and list(self.class_shapes) == ["hits", "vote_ties"]
         equal_votes = all(_rule_of(ballot) == _EQUAL_VOTES for ballot in self.ballots)
         return self.n_classes > 0 and only_hits and equal_votes
 
