@@ -12,8 +12,8 @@ class InputError(KnnsweepError, ValueError):
     """Data or settings that cannot be used."""
 
 
-class FitError(KnnsweepError):
-    """A fit with no answer. Its cells become NaN, and the rest of the sweep goes on."""
+class FitError(InputError):
+    """A fit or a distance with no answer. In a sweep its cells become NaN, and the rest goes on."""
 
 
 class SweepWarning(UserWarning):

@@ -77,7 +77,8 @@ def _axes_of(result: xr.Dataset, chosen: dict[str, Any], task: str) -> dict[str,
             f"This result joins several sweeps along {joined[0]!r}, and records the data of only "
             f"one. Refit the sweep that the best cell ({joined[0]}={chosen[joined[0]]!r}) is from."
         )
+    # The defaults would stand in for these, and give another cell.
+    if lost := [name for name in result.attrs.get("axes", ["k"]) if name not in result.coords]:
+        raise InputError(f"This result has lost its {lost[0]}. Cut it with sel, without drop=True.")
     axes = applying_axes(result.coords.to_dataset().sel(chosen), task)
-    if "k" not in axes:
-        raise InputError("This result has lost its k. Cut it with sel, without drop=True.")
     return {name: AXES[name].words.get(value, value) for name, value in axes.items()}

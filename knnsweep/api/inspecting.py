@@ -113,11 +113,13 @@ def dominance_notes(train: Scan, columns: Sequence[str] | None) -> list[str]:
     frame = train.sample
     if frame.shape[1] < 2:
         return []
-    present = frame == frame
-    frame = np.where(present, frame, 0.0)
-    means = frame.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
-    centred = (frame - means) * present
-    variances = ((centred / (np.abs(centred).max() or 1.0)) ** 2).sum(axis=0)
+    if train.first_gap:
+        counts = np.maximum((frame == frame).sum(axis=0), 1)
+        centred = np.nan_to_num(frame - np.nansum(frame, axis=0) / counts)
+    else:
+        centred = frame - frame.mean(axis=0)
+    centred /= max(centred.max(), -centred.min()) or 1.0
+    variances = np.einsum("ij,ij->j", centred, centred)
     column = int(variances.argmax())
     if variances[column] <= _DOMINANT_SHARE * variances.sum():
         return []

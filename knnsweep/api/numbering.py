@@ -1,5 +1,6 @@
 """Labels as numbers. All work in pieces, since numpy and pandas widen what they are given."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,19 +24,19 @@ def number_values(*arrays: np.ndarray) -> tuple[np.ndarray, tuple[Any, ...]]:
     known = np.unique(np.concatenate([distinct_values(values) for values in arrays]))
     codes, start = np.empty(sum(map(len, arrays)), np.int32), 0
     for values in arrays:
-        is_small = _is_small_count(values)
-        table = known.searchsorted(np.arange(int(values.max()) + 1)) if is_small else None
+        place: Callable[[np.ndarray], np.ndarray] = known.searchsorted
+        if _is_small_count(values):
+            place = place(np.arange(int(values.max()) + 1)).astype(np.int32).take
         for some in spans(len(values), _AT_ONCE):
-            piece = values[some]
-            found = known.searchsorted(piece) if table is None else table.take(piece)
-            codes[start : start + len(piece)] = found
-            start += len(piece)
+            codes[start : start + len(values)][some] = place(values[some])
+        start += len(values)
     return codes, tuple(known.tolist())
 
 
 def count_classes(codes: np.ndarray, n_classes: int) -> np.ndarray:
-    pieces = (codes[some] for some in spans(len(codes), max(_AT_ONCE, n_classes)))
-    counts = (np.bincount(piece.astype(np.intp), minlength=n_classes) for piece in pieces)
+    stretches = spans(len(codes), max(_AT_ONCE, n_classes))
+    pieces = (codes[some].astype(np.intp, copy=False) for some in stretches)
+    counts = (np.bincount(piece, minlength=n_classes) for piece in pieces)
     return sum(counts, np.zeros(n_classes, np.int64))
 
 

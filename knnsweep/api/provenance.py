@@ -1,5 +1,9 @@
 """What a result records of its data and its evaluation."""
 
+import operator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -12,10 +16,12 @@ from knnsweep.api.numbering import count_classes
 from knnsweep.api.placing import reader_of, running_near
 from knnsweep.api.targets import Targets, class_notes, encode_targets
 from knnsweep.axes.grid import Grid
-from knnsweep.axes.options import OPTIONS
+from knnsweep.axes.options import OPTIONS, Options
 from knnsweep.datasets.data import Data
 from knnsweep.errors import InputError
 from knnsweep.results.provenance import Provenance
+
+_ROWS_WORTH_THREADS = 2**17
 
 
 def fingerprint_of(sets: dict[str, Inspected], targets: Targets) -> str:
@@ -56,28 +62,52 @@ def provenance_of(
     data: Data, sets: dict[str, Inspected], evaluation: Evaluation, grid: Grid
 ) -> Provenance:
     options, targets = evaluation.problem.options, evaluation.targets
-    settings = {name: getattr(options, name) for name in OPTIONS}
-    settings = {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items()}
-    if is_custom(options.cv):
-        settings["cv"] = "custom"
+    steps: list[Callable[[], Any]] = [
+        partial(fingerprint_of, sets, targets),
+        partial(_digest_of_splits, evaluation),
+        partial(_notes, data, sets, evaluation, grid),
+    ]
+    # Each step reads something of every row, and frees the interpreter meanwhile.
+    with ThreadPoolExecutor() as threads:
+        run = threads.map if len(targets.train) >= _ROWS_WORTH_THREADS else map
+        fingerprint, splits, notes = run(operator.call, steps)
+    truth = {"train": targets.train} | ({} if targets.test is None else {"test": targets.test})
+    return Provenance(
+        fingerprint,
+        splits,
+        data.source,
+        data.encoding,
+        notes,
+        _settings(options),
+        truth if "predictions" in options.keep else {},
+        {name: own.kept for name, own in sets.items() if own.kept is not None},
+    )
+
+
+def _digest_of_splits(evaluation: Evaluation) -> str:
+    seed, targets = evaluation.problem.options.seed, evaluation.targets
     first_folds = [
         tags
         for (kind, repeat, _), tags in evaluation.splits.taggings.items()
         if repeat == 0 and kind != "inner"
     ]
+    return digest(seed, targets.train, targets.test, evaluation.groups, *first_folds)
+
+
+def _notes(
+    data: Data, sets: dict[str, Inspected], evaluation: Evaluation, grid: Grid
+) -> tuple[str, ...]:
     scans = {name: own.scan for name, own in sets.items()}
-    notes = [*data.notes, *inspecting.gap_notes(sets), *class_notes(targets)]
-    notes += inspecting.duplicate_notes(scans["train"], scans.get("test"), options.cv is not None)
+    has_folds = evaluation.problem.options.cv is not None
+    notes = [*data.notes, *inspecting.gap_notes(sets), *class_notes(evaluation.targets)]
+    notes += inspecting.duplicate_notes(scans["train"], scans.get("test"), has_folds)
     if grid.values("scale") == ("none",):
         notes += inspecting.dominance_notes(scans["train"], data.feature_names)
-    truth = {"train": targets.train} | ({} if targets.test is None else {"test": targets.test})
-    return Provenance(
-        fingerprint_of(sets, targets),
-        digest(options.seed, targets.train, targets.test, evaluation.groups, *first_folds),
-        data.source,
-        data.encoding,
-        tuple(notes),
-        settings,
-        truth if "predictions" in options.keep else {},
-        {name: own.kept for name, own in sets.items() if own.kept is not None},
-    )
+    return tuple(notes)
+
+
+def _settings(options: Options) -> dict[str, Any]:
+    """As JSON values."""
+    settings = {name: getattr(options, name) for name in OPTIONS}
+    settings = {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items()}
+    return settings | {"cv": "custom"} if is_custom(options.cv) else settings

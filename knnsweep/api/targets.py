@@ -1,5 +1,6 @@
 """What kind of target the labels are, and their form for the kernels."""
 
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,14 +39,16 @@ def infer_task(labels: np.ndarray, grid: Grid, options: Options) -> str:
         return "regression"
     if labels.dtype.kind in "bU":
         return "classification"
-    distinct = distinct_values(labels)
-    if labels.dtype.kind == "f" and (distinct != np.floor(distinct)).any():
+    distinct = cache(partial(distinct_values, labels))
+    if labels.dtype.kind == "f" and (distinct() != np.floor(distinct())).any():
         return "regression"
     if implied := _implied_tasks(grid, options):
         return implied[0]
-    low, high = float(distinct.min()), float(distinct.max())
-    counted = low in (0, 1) and high - low + 1 == len(distinct)
-    return "classification" if counted or len(distinct) <= MOST_INFERRED_CLASSES else "regression"
+    low, high = float(labels.min()), float(labels.max())
+    if high - low < MOST_INFERRED_CLASSES or len(distinct()) <= MOST_INFERRED_CLASSES:
+        return "classification"
+    is_counted = low in (0, 1) and high - low + 1 == len(distinct())
+    return "classification" if is_counted else "regression"
 
 
 def _implied_tasks(grid: Grid, options: Options) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from dask.task_spec import Task
 
 from knnsweep.engine.runner import LocalRunner, Runner
-from knnsweep.kernels.hashing import HAS_GAP, UNUSABLE, salt_hashes
+from knnsweep.kernels.hashing import HAS_GAP, UNUSABLE, sum_placed
 from knnsweep.method.reading import BandedRows, Reader, row_hashes
 from knnsweep.method.slicing import spans
 
@@ -47,30 +47,28 @@ def scan(reader: Reader, runner: Runner) -> Scan:
         for some in spans(-(-n_rows // unit), -(-int(values) // (n_features * unit)))
     ]
     if len(ranges) == 1 and isinstance(runner, LocalRunner):
-        return _scan_range(reader, 0, n_rows)  # a graph would cost more than a few rows do
+        return _joined(_scan_range(reader, 0, n_rows))  # a graph would cost more than the rows
     shared, name = runner.share("features", reader), f"scan_rows-{uuid4().hex}"
     graph = {
         (name, at): Task((name, at), _scan_range, shared, *own) for at, own in enumerate(ranges)
     }
-    found: dict[Any, Scan] = {}
+    found: dict[Any, list[Scan]] = {}
     runner.run(graph, list(graph), found.__setitem__)
-    return _joined([found[key] for key in graph])
+    return _joined([part for key in graph for part in found[key]])
 
 
-def _scan_range(reader: Reader, start: int, stop: int) -> Scan:
+def _scan_range(reader: Reader, start: int, stop: int) -> list[Scan]:
     firsts = range(start, stop, reader.block_rows)
-    return _joined([_scan_block(reader, at, min(at + reader.block_rows, stop)) for at in firsts])
+    return [_scan_block(reader, at, min(at + reader.block_rows, stop)) for at in firsts]
 
 
 def _scan_block(reader: Reader, start: int, stop: int) -> Scan:
     X, (n_rows, n_features) = reader.read(start, stop), reader.shape
     hashes, states = row_hashes(X)
-    placed = hashes.copy()
-    salt_hashes(placed, np.arange(start, stop))
     step = -(-n_rows // max(8, min(_SAMPLE_ROWS, _SAMPLE_VALUES // n_features)))
     gaps, unusable = np.flatnonzero(states == HAS_GAP), np.flatnonzero(states == UNUSABLE)
     return Scan(
-        int(placed.sum()),
+        int(sum_placed(hashes, start)),
         (start + gaps).astype(np.int32),
         _flaw(X, start, gaps, np.isnan),
         _flaw(X, start, unusable, lambda row: np.nan_to_num(np.abs(row), posinf=np.inf)),

@@ -65,3 +65,12 @@ def salt_hashes(hashes: np.ndarray, salts: np.ndarray) -> None:
     """Mix one int64 into each hash, in place."""
     for r in range(len(hashes)):
         hashes[r] = scramble(hashes[r], salts[r])
+
+
+@kernel
+def sum_placed(hashes: np.ndarray, first: int) -> np.uint64:
+    """The sum of the hashes, each mixed with its row's number."""
+    total = np.uint64(0)
+    for r in range(len(hashes)):
+        total += scramble(hashes[r], first + r)
+    return total

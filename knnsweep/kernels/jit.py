@@ -29,7 +29,10 @@ class _SharedCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _digest(Path(function.__code__.co_filename))
+        digest = _digest(Path(function.__code__.co_filename))
+        self._cache_file._source_stamp = digest
+        # Only the version is compared before old signatures, whose types may be gone, are loaded.
+        self._cache_file._version += digest
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         # A cache that cannot be written costs a later compile, not this sweep.

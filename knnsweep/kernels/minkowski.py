@@ -118,6 +118,8 @@ def quick_power_sum(query: np.ndarray, row: np.ndarray, p: float, width: int) ->
     elif width >= DOUBLES and is_multiplied(p):
         while p == 2.0 and j + 2 * DOUBLES <= width:
             first, second = _difference(query, row, j), _difference(query, row, j + DOUBLES)
+            # The processor's own prefetching stops at the end of each page.
+            prefetch(row, j + _FETCHED_BYTES // row.itemsize)
             sums, others = fma(first, first, sums), fma(second, second, others)
             j += 2 * DOUBLES
         while j + DOUBLES <= width:

@@ -37,6 +37,7 @@ from knnsweep.kernels.survivors import Bound, Probe, limit_for
 
 _POSITION = 2**32 - 1
 _SAMPLED = 8
+_SHORT_LIST = 32
 
 
 class Tree(NamedTuple):
@@ -144,16 +145,27 @@ def _enter(path: Path, level: int, job: Pass, tree: Tree, node: int, query: np.n
 
 
 @inline
-def _keep_nearest(work: Candidates, count: int, depth: int) -> float:
-    """Move the first ``depth`` keys to the front. Returns the last one's distance."""
+def _sort_and_cut(work: Candidates, count: int, depth: int) -> int:
     sort_keys(work, count)
-    for i in range(depth):
+    for i in range(min(count, depth)):
         work.keys[i] = work.ordered[i]
-    return distance_of(work.keys[depth - 1])
+    return min(count, depth)
+
+
+@inline
+def _add_key(keys: np.ndarray, count: int, key: int, depth: int) -> int:
+    """A short list is kept in order, with no branch to mispredict. A long one is sorted later."""
+    if depth > _SHORT_LIST:
+        keys[count] = key
+        return count + 1
+    for i in range(count):
+        keys[i], key = min(keys[i], key), max(keys[i], key)
+    keys[count] = key
+    return min(count + 1, depth)
 
 
 @routine
-def _gather_nearest(
+def _find_nearest(
     job: Pass,
     norm: Norm,
     tree: Tree,
@@ -162,12 +174,12 @@ def _gather_nearest(
     path: Path,
     work: Candidates,
 ) -> int:
-    """Leave in ``work.keys`` a few more rows than the nearest. Returns how many.
+    """Leave the nearest rows in ``work.keys``, in order. Returns how many.
 
     ``asked`` is the shifted query, its tag, and its list's last distance and length.
     """
     query, tag, farthest, depth = asked
-    limit, count, enough, level = limit_for(probe, farthest, norm), 0, depth, np.int64(0)
+    limit, count, enough, level = limit_for(probe, farthest, norm), np.int64(0), depth, np.int64(0)
     _enter(path, level, job, tree, np.int64(0), query)
     while level >= 0:
         child = _next_child(path, level, limit)
@@ -181,15 +193,14 @@ def _gather_nearest(
             mask = at_most(_estimate_leaf(job, tree.leaves, leaf, query, tag), limit)
             mask &= (1 << min(len(tree.X) - leaf * SINGLES, SINGLES)) - 1
             while mask != 0:
-                pick = leaf * SINGLES + lowest_one(mask)
-                exact = distance(probe.query, tree.X[pick], norm)
-                work.keys[count] = key_of(exact, tree.positions[pick])
-                count, mask = count + (exact <= farthest), mask & (mask - 1)
+                pick, mask = leaf * SINGLES + lowest_one(mask), mask & (mask - 1)
+                key = key_of(distance(probe.query, tree.X[pick], norm), tree.positions[pick])
+                count = _add_key(work.keys, count, key, depth)
             if count >= enough:
-                farthest = _keep_nearest(work, count, depth)
-                limit = limit_for(probe, farthest, norm)
-                count, enough = depth, depth + 1 + depth // 2
-    return count
+                if depth > _SHORT_LIST:
+                    count, enough = _sort_and_cut(work, count, depth), depth + depth // 2
+                limit = limit_for(probe, min(farthest, distance_of(work.keys[depth - 1])), norm)
+    return _sort_and_cut(work, count, depth) if count and depth > _SHORT_LIST else count
 
 
 @kernel
@@ -210,7 +221,5 @@ def search_tree(
         distances, rows = lists.distances[q], lists.rows[q]
         probe = Probe(queries.X[q], tree.X, block_rows, bound, queries.slacks[q])
         asked = queries.shifted[q], queries.tags[q], distances[-1], len(rows)
-        count = _gather_nearest(job, norm, tree, probe, asked, path, work)
-        if count:
-            sort_keys(work, count)
-            merge_keys(work.ordered, count, block_rows, distances, rows)
+        count = _find_nearest(job, norm, tree, probe, asked, path, work)
+        merge_keys(work.keys, count, block_rows, distances, rows)

@@ -27,11 +27,11 @@ _ESTIMATE = {
     estimates.SEVERAL: 0.37,
     estimates.READY: 0.0,
 }
-_INTEGER_ESTIMATE = {"words": 0.015, "bytes": 0.008}
+_INTEGER_ESTIMATE = {"words": 0.015, "quads": 0.0075, "bytes": 0.008}
 _EXACT_TERM, _FRACTIONAL_TERM, _IMAGE_PIXEL, _CUSTOM_TERM = 0.2, 15.0, 30.0, 1.0
 # Rows that get past a bound are measured at each width between two rounds. Noise lets many past.
 _BETWEEN_PAIR = 0.5
-_SCAN_PAIR, _LIST_ENTRY, _PYTHON_STEP = 0.3, 25.0, 500_000.0
+_SCAN_PAIR, _LIST_ENTRY, _PYTHON_STEP = 0.25, 25.0, 500_000.0
 _RANKED_ROW, _STREAMED_VOTE = 150.0, 6.0
 _SUBSPACE_FEATURE = 3.5
 _BUFFERS = 48 * MEGABYTE
@@ -73,7 +73,9 @@ def _pruned_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
     total = len(norms) * depth * _LIST_ENTRY
     for round_ in plan_rounds(norms):
         job, stage, _ = round_
-        per_feature = _INTEGER_ESTIMATE.get(quickest_kind(round_), _ESTIMATE[job.form])
+        per_feature = _INTEGER_ESTIMATE.get(
+            quickest_kind(round_, n_rows, depth), _ESTIMATE[job.form]
+        )
         total += n_rows * (_SCAN_PAIR + (job.end - job.begin) * per_feature)
         total += n_rows * len(stage.widths) * _BETWEEN_PAIR
         total += 1.5 * depth * job.end * _term(job.p) * (3 if len(stage.widths) else 1)

@@ -207,7 +207,7 @@ def _shards(item: _Sized, halvings: int, total: float, resources: Resources) -> 
     seconds = item.cost.preparing + item.work / 2**halvings
     # Several for each thread, so that none waits long for the last.
     length = max(total / (4 * resources.threads), _SHORTEST_SHARD_SECONDS)
-    shards = seconds / min(length, LONGEST_JOB_SECONDS)
+    shards = max(seconds // length, seconds / LONGEST_JOB_SECONDS)
     if resources.chunks or seconds > 2 * _WORTH_A_THREAD_SECONDS:
         threads = resources.threads * (item.work + item.cost.preparing) / total
         shards = max(shards, threads * 0.95 / 2**halvings)

@@ -160,6 +160,7 @@ def _attributes(layout: Layout, provenance: Provenance, totals: GridTotals) -> d
         "task": cells.problem.task,
         "scores": list(options.scores),
         "evaluation": "cv" if kind == "fold" else kind,
+        "axes": sorted(cells.grid.given),
         "notes": list(provenance.notes),
         "impossible": [*cells.reasons, *sorted(set(totals.failures.values()))],
         "settings": json.dumps(provenance.settings),

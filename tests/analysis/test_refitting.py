@@ -83,6 +83,7 @@ def test_a_result_that_no_longer_says_what_to_fit_is_refused():
         (xr.concat([result, result], pd.Index(["a", "b"], name="run")), "joins several"),
         (result.drop_attrs(), "lost the attributes"),
         (result.sel(k=1, drop=True), "lost its k"),
+        (ks.sweep(X, y, k=1, p=[1, 3]).sel(p=3, drop=True), "lost its p"),
     ):
         with pytest.raises(ks.InputError, match=message):
             ks.refit(broken, X, y)

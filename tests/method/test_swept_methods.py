@@ -109,10 +109,13 @@ def test_a_fit_that_does_not_converge_is_a_nan_cell_with_its_reason(monkeypatch)
     assert np.isnan(result.accuracy).values.tolist() == [True, False]
 
 
-def test_oversized_pixels_cost_only_the_cells_of_an_image_metric():
-    settings = {"metric": ["euclidean", "tangent"], "image_shape": (8, 8), "k": 1}
-    with pytest.warns(ks.SweepWarning, match="Rescale the images"):
-        result = ks.sweep(X * 2.0**300, y, test=(QUERIES * 2.0**300, TRUTH), **settings)
+@pytest.mark.parametrize(("metric", "reason"), [("tangent", "Rescale"), ("bilinear", "overflows")])
+def test_oversized_features_cost_only_the_cells_of_their_metric(metric, reason):
+    rows, queries, settings = X * 2.0**600, QUERIES * 2.0**600, {"image_shape": (8, 8), "k": 1}
+    with pytest.raises(ks.InputError, match=reason):
+        ks.neighbors(rows, queries, metric=metric, **settings)
+    with pytest.warns(ks.SweepWarning, match=reason):
+        result = ks.sweep(rows, y, test=(queries, TRUTH), metric=["euclidean", metric], **settings)
     assert result.status.values.tolist() == ["done", "impossible"]
     assert result.accuracy[0] == ks.sweep(X, y, test=(QUERIES, TRUTH), k=1).accuracy
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from knnsweep.axes.metrics import Metric
-from knnsweep.errors import InputError
+from knnsweep.errors import FitError, InputError
 from knnsweep.kernels.minkowski import Norm, distance_matrix, unit_rows
 from knnsweep.kernels.products import project
 from knnsweep.kernels.rounding import round_all
@@ -70,7 +70,7 @@ class Bilinear(Geometry):
     def matrix(self, queries: np.ndarray, rows: np.ndarray, setting: int) -> np.ndarray:
         out = np.ascontiguousarray(project(rows, queries.T).T)
         if not np.isfinite(out).all():
-            raise InputError("The bilinear similarity overflows float64. Scale the features.")
+            raise FitError("The bilinear similarity overflows float64. Scale the features.")
         round_all(out)
         return out
 

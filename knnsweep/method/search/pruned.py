@@ -17,6 +17,7 @@ from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.sketches import Bytes, Floats, Frame, Quads, Sketch, Words, shifted
 from knnsweep.method.search.stages import Round, plan_rounds
+from knnsweep.method.slicing import spans
 
 # For each kind of sketch, the next more exact one, and the share of the rows that may get past it
 # before that one would be quicker.
@@ -30,6 +31,8 @@ _FALLBACKS = {
 _FEW_LISTS = 3
 # With fewer features, or fewer rows for each neighbour, exact distances outweigh what quads save.
 _FEWEST_QUAD_FEATURES, _ROWS_PER_NEIGHBOUR = 24, 100
+# Larger planes crowd the packed rows out of the cache.
+_PLANE_BYTES = 2**21
 _QUICKEST = {1.0: "bytes", 2.0: "words"}
 
 Barring = Callable[[slice, Planes], None]
@@ -46,9 +49,21 @@ class Experience:
         self.basis: np.ndarray | None = None
 
 
-def quickest_kind(round_: Round) -> str:
+def quickest_kind(round_: Round, n_rows: int, depth: int) -> str:
+    """Short of a subspace, which depends on the values."""
     norm = round_.stage.norm
-    return _QUICKEST.get(norm.p, "floats") if round_.alone and norm.width >= 6 else "floats"
+    kind = _QUICKEST.get(norm.p, "floats") if round_.alone and norm.width >= 6 else "floats"
+    has_the_width = _FEWEST_QUAD_FEATURES <= norm.width <= Quads.MOST_FEATURES
+    has_the_rows = n_rows >= _ROWS_PER_NEIGHBOUR * depth
+    return "quads" if kind == "words" and has_the_width and has_the_rows else kind
+
+
+def _part_of(queries: Packed, some: slice) -> Packed:
+    """``some`` starts at a group."""
+    tiles, tags, squares, residues = queries
+    groups = slice(some.start // GROUP, -(-some.stop // GROUP))
+    own = slice(some.start, groups.stop * GROUP)
+    return Packed(tiles[groups], tags[own], squares[own], residues[own])
 
 
 class PrunedIndex(Index):
@@ -71,48 +86,39 @@ class PrunedIndex(Index):
             return
         depth, block = lists.rows.shape[2], (self.block.X, self.block.rows)
         planes, scratch = self._planes(len(queries.X)), self._scratch(depth)
-        tile, kinds = planes.estimates.shape[1], self.experience.kinds
-
-        @cache
-        def packed_for(sketch: Sketch) -> tuple[Packed, np.ndarray]:
-            packed = sketch.pack_queries(queries)
-            return packed, sketch.slacks(queries.X, packed)
-
-        for first in range(0, len(queries.X), tile):
-            some, groups = (
-                slice(first, first + tile),
-                slice(first // GROUP, (first + tile) // GROUP),
-            )
+        packed_for, kinds = (
+            cache(lambda sketch: sketch.pack_queries(queries)),
+            self.experience.kinds,
+        )
+        for some in spans(len(queries.X), planes.estimates.shape[1]):
             for number, round_ in enumerate(self.rounds):
                 if number not in kinds:
                     kinds[number] = self._first_kind(round_, depth)
-                sketch = self._sketch(kinds[number], round_)
+                sketch, job = self._sketch(kinds[number], round_), round_.job
                 packed, slacks = packed_for(sketch)
-                if round_.job.form != READY:
-                    own = Packed(packed.tiles[groups], *(field[some] for field in packed[1:]))
-                    sketch.estimate(round_.job, sketch.block, own, planes)
+                if job.form != READY:
+                    sketch.estimate(job, sketch.block, _part_of(packed, some), planes)
                 if bar:
                     bar(some, planes)
-                asked, bound = (queries.X[some], slacks[some], first), sketch.bound(round_.job)
+                asked, bound = (queries.X[some], slacks[some], some.start), sketch.bound(job)
                 evaluated = refine(round_.stage, bound, block, asked, planes, scratch, lists)
                 finer, share = _FALLBACKS.get(kinds[number], ("floats", 1))
-                if evaluated > len(asked[0]) * (4 * depth + 64 + 2 * share * len(block[1])):
+                if evaluated > len(asked[0]) * (4 * depth + 64 + 2 * share * len(self.block.rows)):
                     kinds[number] = finer
 
     def _first_kind(self, round_: Round, depth: int) -> str:
-        norm, experience = round_.stage.norm, self.experience
-        kind = quickest_kind(round_)
-        sizes = min(experience.n_rows, 8 * len(self.block.rows)), experience.n_queries
-        if kind == "words" and subspace.may_pay(*sizes, norm.width, depth):
-            frame, sample = self._frame(norm.width), subspace.sample_rows(self.block.X)
-            experience.basis = subspace.leading_directions(
-                shifted(sample, frame.centre, frame.scale)
-            )
+        width, experience, held = round_.stage.norm.width, self.experience, len(self.block.rows)
+        # Small blocks start their thresholds too often to count as one large one.
+        n_rows = min(max(experience.n_rows, held), 8 * held)
+        kind = quickest_kind(round_, n_rows, depth)
+        is_euclidean = kind in ("words", "quads")
+        if is_euclidean and subspace.may_pay(n_rows, experience.n_queries, width, depth):
+            frame, sample = self._frame(width), subspace.sample_rows(self.block.X)
+            sample = shifted(sample, frame.centre, frame.scale)
+            experience.basis = subspace.leading_directions(sample)
             if experience.basis is not None:
                 return "subspace"
-        has_the_rows = max(len(self.block.rows), sizes[0]) >= _ROWS_PER_NEIGHBOUR * depth
-        has_the_width = _FEWEST_QUAD_FEATURES <= norm.width <= Quads.MOST_FEATURES
-        return "quads" if kind == "words" and has_the_rows and has_the_width else kind
+        return kind
 
     def _sketch(self, kind: str, round_: Round) -> Sketch:
         widest = self.width if kind == "floats" else round_.job.end
@@ -134,7 +140,8 @@ class PrunedIndex(Index):
         jobs = [round_.job for round_ in self.rounds]
         count = max(POWERS_PER_PASS if job.form == SEVERAL else job.plane + 1 for job in jobs)
         stride = odd_multiple(len(self.block.rows), STRIP)
-        groups = min(max(MOST_KEPT_BYTES // (4 * count * stride * GROUP), 2), 32)
+        room = min(_PLANE_BYTES, MOST_KEPT_BYTES // count)
+        groups = min(max(room // (4 * stride * GROUP), 2), 32)
         shape = count, min(groups, -(-n_queries // GROUP)) * GROUP
         strips = -(-len(self.block.rows) // STRIP)
         return Planes(

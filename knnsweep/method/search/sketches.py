@@ -23,7 +23,7 @@ from knnsweep.method.search.stages import least_difference
 from knnsweep.method.slicing import spans
 
 U = 2.0**-24
-_SAMPLE_ROWS = 48
+_SAMPLE_VALUES, _FEWEST_SAMPLED, _MOST_SAMPLED = 2**16, 16, 48
 _IN_HALF = np.tile(np.eye(2, dtype=np.float32).repeat(2, axis=0), (packing.STRETCH, 1))
 """Which half of a stretch of quads each of its features is in."""
 
@@ -39,7 +39,8 @@ class Frame(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray, width: int) -> "Frame":
-        sample = X[:: max(1, len(X) // _SAMPLE_ROWS), :width]
+        n_rows = min(max(_SAMPLE_VALUES // width, _FEWEST_SAMPLED), _MOST_SAMPLED)
+        sample = X[:: max(1, len(X) // n_rows), :width]
         centre = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
         radii = np.sort(np.abs(sample - centre).max(axis=1))
         scale = 2.0 ** min(max(2 - math.frexp(radii[len(radii) // 2] or radii[-1])[1], -960), 960)
@@ -95,12 +96,12 @@ class Sketch:
     def pack(self, rows: Tagged, are_queries: bool) -> Packed:
         raise NotImplementedError
 
-    def pack_queries(self, queries: Tagged) -> Packed:
-        """In groups, where rows are in tiles."""
+    def pack_queries(self, queries: Tagged) -> tuple[Packed, np.ndarray]:
+        """In groups, where rows are in tiles; and their slacks."""
         packed, tags = self.pack(queries, are_queries=True), _padded_tags(queries.tags, GROUP)
         groups = np.empty((len(tags) // GROUP, packed.tiles.shape[1], GROUP), packed.tiles.dtype)
         regroup(packed.tiles, groups)
-        return packed._replace(tiles=groups, tags=tags)
+        return packed._replace(tiles=groups, tags=tags), self.slacks(queries.X, packed)
 
     def slacks(self, Q: np.ndarray, packed: Packed) -> np.ndarray:
         """For each query, what ``bound`` calls its slack."""
