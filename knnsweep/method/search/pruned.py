@@ -58,11 +58,9 @@ def quickest_kind(round_: Round, n_rows: int, depth: int) -> str:
     return "quads" if kind == "words" and has_the_width and has_the_rows else kind
 
 
-def _part_of(queries: Packed, some: slice) -> Packed:
-    """``some`` starts at a group."""
+def _part_of(queries: Packed, groups: slice) -> Packed:
     tiles, tags, squares, residues = queries
-    groups = slice(some.start // GROUP, -(-some.stop // GROUP))
-    own = slice(some.start, groups.stop * GROUP)
+    own = slice(groups.start * GROUP, groups.stop * GROUP)
     return Packed(tiles[groups], tags[own], squares[own], residues[own])
 
 
@@ -90,14 +88,15 @@ class PrunedIndex(Index):
             cache(lambda sketch: sketch.pack_queries(queries)),
             self.experience.kinds,
         )
-        for some in spans(len(queries.X), planes.estimates.shape[1]):
+        for groups in spans(-(-len(queries.X) // GROUP), planes.estimates.shape[1] // GROUP):
+            some = slice(groups.start * GROUP, groups.stop * GROUP)
             for number, round_ in enumerate(self.rounds):
                 if number not in kinds:
                     kinds[number] = self._first_kind(round_, depth)
                 sketch, job = self._sketch(kinds[number], round_), round_.job
                 packed, slacks = packed_for(sketch)
                 if job.form != READY:
-                    sketch.estimate(job, sketch.block, _part_of(packed, some), planes)
+                    sketch.estimate(job, sketch.block, _part_of(packed, groups), planes)
                 if bar:
                     bar(some, planes)
                 asked, bound = (queries.X[some], slacks[some], some.start), sketch.bound(job)
