@@ -18,7 +18,6 @@ from benchmarks.commands import (
 from benchmarks.table import Row, figure
 from benchmarks.timing import (
     Budget,
-    Comparison,
     Peer,
     Race,
     best_seconds,
@@ -28,25 +27,39 @@ from benchmarks.timing import (
 )
 
 HEADLINES = {workload.name: workload for workload in speed.WORKLOADS}
+SCALING = 1.8
 USPS_COMMAND = "run usps --k 1..100 --pca 1..256 --tie-break nearest,random -o"
 
 
-def placement_race(name, client, other_name, other_client):
-    """One headline workload, run in two places."""
-    run = HEADLINES[name].prepare().ours
-    ours, other = partial(run, client=client), partial(run, client=other_client)
-
-    def answer(result):
-        return result.accuracy if isinstance(result, xr.Dataset) else result[1]
-
-    def check():
-        require(np.array_equal(answer(ours()), answer(other())), "the answers differ")
-
-    return Race(ours, [Peer(other_name, other, check)])
+def require_same(*results):
+    answers = [own.accuracy if isinstance(own, xr.Dataset) else own[1] for own in results]
+    require(np.array_equal(*answers), "the answers differ")
 
 
-def scaling_race(name):
-    return placement_race(name, process_client(2), "one worker", process_client(1))
+@dataclass(frozen=True)
+class Scaling:
+    """A headline workload on one worker process and on two, in turn."""
+
+    headline: str
+    description = "on two worker processes"
+
+    @property
+    def name(self):
+        return f"{self.headline}-scaling"
+
+    def check(self):
+        run = HEADLINES[self.headline].prepare().ours
+        require_same(run(client=process_client(1)), run(client=process_client(2)))
+        return "agrees with one worker"
+
+    def measure(self):
+        self.check()
+        run, times = HEADLINES[self.headline].prepare().ours, {1: [], 2: []}
+        for workers in (1, 2, 1, 2):
+            times[workers].append(best_seconds(partial(run, client=process_client(workers)), 2))
+        one, two = min(times[1]), min(times[2])
+        cells = f"{figure(two)} s", f"one worker {figure(one)} s", f"{figure(one / two)}x"
+        return Row(self.name, self.description, *cells, f"{SCALING}x", one / two >= SCALING)
 
 
 @dataclass(frozen=True)
@@ -61,9 +74,11 @@ class ClusterOverhead:
         return f"{self.headline}-cluster"
 
     def checked_race(self):
-        race = placement_race(self.headline, process_client(2), "threads", None)
-        race.peers[0].check()
-        return race
+        threads = HEADLINES[self.headline].prepare().ours
+        cluster = partial(threads, client=process_client(2))
+        peer = Peer("threads", threads, lambda: require_same(cluster(), threads()))
+        peer.check()
+        return Race(cluster, [peer])
 
     def check(self):
         return f"agrees with {self.checked_race().peers[0].name}"
@@ -96,9 +111,6 @@ WORKLOADS = [
     Budget("digits", "`knnsweep run digits`", 4, "s", partial(warm_seconds, "run", "digits")),
     Budget("digits-first", "the same, compiling its kernels", 25, "s", first_run_seconds),
     Budget("memory", f"`knnsweep {USPS_COMMAND} usps.zarr`", 1.5, "GB", usps_gigabytes),
-    *(
-        Comparison(f"{name}-scaling", "on two worker processes", 1.8, partial(scaling_race, name))
-        for name in ("S2", "S5")
-    ),
+    *map(Scaling, ("S2", "S5")),
     *map(ClusterOverhead, HEADLINES),
 ]

@@ -21,7 +21,7 @@ MOST_JOBS = 200_000
 """The client lists every job, so past this many they grow longer."""
 _USUAL_JOB_SECONDS, _SHORTEST_JOB_SECONDS, _WORTH_A_THREAD_SECONDS = 8.0, 0.25, 0.002
 _SHORTEST_SHARD_SECONDS, _SHARD_WASTE = 2.0, 0.04
-_BLOCK_BYTES, _QUERY_BYTES = 256 * MEGABYTE, 256 * MEGABYTE
+_BLOCK_BYTES, _QUERY_BYTES = 512 * MEGABYTE, 256 * MEGABYTE
 _USUAL_QUERY_BYTES, _LEAST_QUERY_BYTES = 16 * MEGABYTE, 4 * MEGABYTE
 _FEWEST_BLOCK_ROWS = 64
 _BLOCK_ROWS = 2**15
@@ -149,7 +149,7 @@ def _block_rows(batch: Batch, n_rows: int, storage: Storage, resources: Resource
     if resources.chunks:
         return min(resources.chunks, MOST_CANDIDATES)
     indexed = batch.measure.search in ("kdtree", "lsh")
-    room = min(_BLOCK_BYTES * (2 if indexed else 1), resources.task_bytes // 3)
+    room = min(_BLOCK_BYTES, resources.task_bytes // 3)
     fitting = max(_FEWEST_BLOCK_ROWS, room // costs.bytes_per_block_row(batch, storage))
     blocks = math.ceil(n_rows / min(fitting, MOST_CANDIDATES if indexed else _BLOCK_ROWS))
     if blocks > resources.threads:
@@ -191,7 +191,7 @@ def _worthwhile_jobs(item: _Sized, share: float, usual: float, resources: Resour
         waste = _SHARD_WASTE * work + item.cost.voting_per_row * item.n_rows
         few = min(threads * 0.95, repaid / 2 if can_shard else repaid * 4)
         is_divisible = item.most_shards >= threads and not item.piece.batch.space.steps
-        if not (is_divisible and item.cost.preparing > 2 * waste):
+        if not (is_divisible and item.cost.preparing > waste):
             count = max(count, few)
     return count
 
