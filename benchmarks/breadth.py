@@ -1,4 +1,4 @@
-"""A fixed list of inputs that nothing was tuned to, through every way in.
+"""A fixed list of inputs unlike the headline ones, through every way in.
 
 A sweep should be twice as fast as its best peer, a search or `predict` no slower than
 scikit-learn's, and a pruned search at most 1.5 times slower than an unpruned one.
@@ -40,6 +40,16 @@ def with_outlier():
     return data
 
 
+def on_a_surface():
+    """Twelve features that three hidden ones decide, as in many tables of measurements."""
+    mixing = np.random.default_rng(0).standard_normal((3, 12), np.float32)
+    return blobs(200_000, 3, 10_000).map(lambda X: np.sin(X @ mixing / 3))
+
+
+def with_heavy_tails():
+    return blobs().map(lambda X: np.exp(6 * X))
+
+
 def as_bytes(X):
     return np.clip(128 + 200 * X, 0, 255).astype(np.uint8)
 
@@ -72,6 +82,8 @@ CASES = [
     Case("by-class", "rows sorted by class", lambda: blobs().in_order(blobs().y)),
     Case("by-distance", "rows sorted farthest first", farthest_first),
     Case("outlier", "one row at 1e12", with_outlier),
+    Case("surface", "200000 x 12 on a 3-D surface", on_a_surface, libraries=(TREE, SKLEARN)),
+    Case("heavy-tails", "log-normal features", with_heavy_tails),
     Case("embeddings", "20000 x 384 unit rows", lambda: blobs(20_000, 384, 1000).map(normalize)),
 ]
 
@@ -89,6 +101,8 @@ GRIDS = [
     ("chebyshev", "p inf", 30_000, 1000, {"p": [np.inf]}),
     ("fractional", "p 0.5", 10_000, 1000, {"p": [0.5], "sample": 100}),
     ("cosine", "cosine", 30_000, 2000, {"metric": "cosine"}),
+    ("cosine-pca", "cosine x pca 4..64:4", 10_000, 2000, {
+        "metric": "cosine", "pca": range(4, 65, 4)}),
     ("correlation", "correlation", 30_000, 2000, {"metric": "correlation"}),
     ("selection", "n_features 4..64:4", 10_000, 2000, {"n_features": range(4, 65, 4)}),
     ("weightings", "4 weightings x 2 tie-breaks", 30_000, 2000, {

@@ -74,10 +74,6 @@ def spaces(X, y, queries, grid):
     for scale in grid.get("scale", ["none"]):
         scaler = SCALERS[scale]().fit(X) if scale != "none" else None
         arrays = [scaler.transform(array) if scaler else array for array in (X, queries)]
-        if grid.get("metric") == "correlation":
-            arrays = [array - array.mean(axis=1, keepdims=True) for array in arrays]
-        if grid.get("metric") in ("cosine", "correlation"):
-            arrays = [normalize(array) for array in arrays]
         if "pca" in grid:
             pca = PCA(max(grid["pca"]), svd_solver="covariance_eigh").fit(arrays[0])
             arrays = [pca.transform(array) for array in arrays]
@@ -87,6 +83,10 @@ def spaces(X, y, queries, grid):
         axis = "pca" if "pca" in grid else "n_features"
         for width in grid.get(axis, [None]):
             narrowed = [np.ascontiguousarray(array[:, :width]) for array in arrays]
+            if grid.get("metric") == "correlation":
+                narrowed = [array - array.mean(axis=1, keepdims=True) for array in narrowed]
+            if grid.get("metric") in ("cosine", "correlation"):
+                narrowed = [normalize(array) for array in narrowed]
             yield {"scale": scale, axis: width}, *narrowed
 
 

@@ -1,4 +1,4 @@
-"""A k-d tree whose leaves are float32 tiles, and whose other nodes hold sixteen boxes each.
+"""Searching a k-d tree whose leaves are float32 tiles, and whose nodes hold sixteen boxes each.
 
 The point of a box nearest to a query is no farther than any row in it. So its estimate obeys the
 bound that a row's does, and one limit rules out boxes and rows alike.
@@ -35,9 +35,8 @@ from knnsweep.kernels.minkowski import Norm, distance
 from knnsweep.kernels.packing import Packed
 from knnsweep.kernels.survivors import Bound, Probe, limit_for
 
-_POSITION = 2**32 - 1
-_SAMPLED = 8
 _SHORT_LIST = 32
+_MOST_LEVELS = 8
 
 
 class Tree(NamedTuple):
@@ -60,39 +59,6 @@ class Queries(NamedTuple):
     slacks: np.ndarray
     order: np.ndarray
     """Queries that are near each other, taken in turn, find their nodes in the cache."""
-
-
-@kernel
-def key_by_widest(points: np.ndarray, keys: np.ndarray, size: int) -> None:
-    """The low half of each key is a position in ``points``. In each run of ``size`` keys, set the
-    high half so that they order as the feature that is most spread there."""
-    bits = points.view(np.int32)
-    for first in range(0, len(keys), size):
-        run = keys[first : first + size]
-        widest, most = 0, np.float32(0)
-        for j in range(points.shape[1]):
-            low = high = points[run[-1] & _POSITION, j]
-            for i in range(0, len(run), 1 + len(run) // (_SAMPLED + 1)):
-                value = points[np.uint32(run[i]), j]
-                low, high = min(low, value), max(high, value)
-            if high - low > most:
-                widest, most = j, high - low
-        for i in range(len(run)):
-            own = np.int64(bits[np.uint32(run[i]), widest])
-            run[i] = (own ^ (own >> 32 & 0x7FFFFFFF)) << 32 | run[i] & _POSITION
-
-
-@kernel
-def enclose(lows: np.ndarray, highs: np.ndarray, boxes: tuple[np.ndarray, np.ndarray]) -> None:
-    """Give each tile or node its box, in the level above. NaN lanes are passed over."""
-    for child in range(len(lows)):
-        for j in range(lows.shape[1]):
-            low, high = lows[child, j, 0], highs[child, j, 0]
-            for lane in range(1, SINGLES):
-                low = lows[child, j, lane] if lows[child, j, lane] < low else low
-                high = highs[child, j, lane] if highs[child, j, lane] > high else high
-            boxes[0][child // SINGLES, j, child % SINGLES] = low
-            boxes[1][child // SINGLES, j, child % SINGLES] = high
 
 
 @inline
@@ -173,16 +139,17 @@ def _find_nearest(
     asked: tuple[np.ndarray, int, float, int],
     path: Path,
     work: Candidates,
-) -> int:
-    """Leave the nearest rows in ``work.keys``, in order. Returns how many.
+) -> tuple[int, int]:
+    """Leave the nearest rows in ``work.keys``, in order. Returns how many, and the steps taken.
 
     ``asked`` is the shifted query, its tag, and its list's last distance and length.
     """
     query, tag, farthest, depth = asked
-    limit, count, enough, level = limit_for(probe, farthest, norm), np.int64(0), depth, np.int64(0)
+    limit, level = limit_for(probe, farthest, norm), np.int64(0)
+    count, enough, steps = int(np.int64(0)), depth, 0
     _enter(path, level, job, tree, np.int64(0), query)
     while level >= 0:
-        child = _next_child(path, level, limit)
+        child, steps = _next_child(path, level, limit), steps + 1
         if child < 0:
             level -= 1
         elif child < len(tree.children):
@@ -195,12 +162,14 @@ def _find_nearest(
             while mask != 0:
                 pick, mask = leaf * SINGLES + lowest_one(mask), mask & (mask - 1)
                 key = key_of(distance(probe.query, tree.X[pick], norm), tree.positions[pick])
-                count = _add_key(work.keys, count, key, depth)
+                count, steps = _add_key(work.keys, count, key, depth), steps + 1
             if count >= enough:
                 if depth > _SHORT_LIST:
                     count, enough = _sort_and_cut(work, count, depth), depth + depth // 2
                 limit = limit_for(probe, min(farthest, distance_of(work.keys[depth - 1])), norm)
-    return _sort_and_cut(work, count, depth) if count and depth > _SHORT_LIST else count
+    if count and depth > _SHORT_LIST:
+        count = _sort_and_cut(work, count, depth)
+    return count, steps
 
 
 @kernel
@@ -212,14 +181,19 @@ def search_tree(
     queries: Queries,
     work: Candidates,
     lists: Lists,
-) -> None:
-    """Merge a block's nearest rows into lists (queries, depth). ``block`` ends with row numbers."""
-    (tree, block_rows), levels = block, 8
-    estimates = np.empty((levels, SINGLES), np.int32)
-    path = Path(np.empty(levels, np.int64), estimates, np.empty(levels, np.int64))
+) -> int:
+    """Merge a block's nearest rows into lists (queries, depth). Returns the steps taken.
+
+    ``block`` is the tree and the block's row numbers.
+    """
+    (tree, block_rows), total = block, 0
+    estimates = np.empty((_MOST_LEVELS, SINGLES), np.int32)
+    path = Path(np.empty(_MOST_LEVELS, np.int64), estimates, np.empty(_MOST_LEVELS, np.int64))
     for q in queries.order:
         distances, rows = lists.distances[q], lists.rows[q]
         probe = Probe(queries.X[q], tree.X, block_rows, bound, queries.slacks[q])
         asked = queries.shifted[q], queries.tags[q], distances[-1], len(rows)
-        count = _find_nearest(job, norm, tree, probe, asked, path, work)
+        count, steps = _find_nearest(job, norm, tree, probe, asked, path, work)
         merge_keys(work.keys, count, block_rows, distances, rows)
+        total += steps
+    return total

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knnsweep.axes.metrics import Metric
+from knnsweep.kernels.minkowski import Norm
 from knnsweep.method.spaces import Space
 from knnsweep.method.splits import Split
 
@@ -55,6 +56,11 @@ class Batch(NamedTuple):
     def n_lists(self) -> int:
         """Lists for each query in the pass itself. Shortlists are cut from one."""
         return 1 if self.settings[0].shortlist else len(self.settings)
+
+    @property
+    def norms(self) -> tuple[Norm, ...]:
+        """Of those lists, taken as Minkowski's."""
+        return tuple(Norm(own.p, own.width, False) for own in self.settings[: self.n_lists])
 
     def wanted_depth(self, depth: int) -> int:
         """The length of each split's list, given the length that votes want."""

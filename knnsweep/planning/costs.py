@@ -3,12 +3,9 @@
 import math
 from typing import NamedTuple
 
-from knnsweep.kernels import estimates
-from knnsweep.kernels.minkowski import Norm
 from knnsweep.method.batch import Batch, Scope
-from knnsweep.method.search import subspace
-from knnsweep.method.search.pruned import quickest_kind
-from knnsweep.method.search.stages import plan_rounds
+from knnsweep.method.search import paces, subspace
+from knnsweep.method.search.adaptive import may_grow_trees
 from knnsweep.method.spaces import Space
 from knnsweep.method.steps.scaling import FillGaps, Scale
 from knnsweep.planning.fits import fit_bytes, fit_seconds
@@ -17,21 +14,8 @@ from knnsweep.planning.storage import Storage
 NANOSECOND = 1e-9
 MEGABYTE = 2**20
 
-# Nanoseconds for one feature of one pair, on one AVX2 core.
-_ESTIMATE = {
-    estimates.SQUARE: 0.03,
-    estimates.ABSOLUTE: 0.045,
-    estimates.LARGEST: 0.045,
-    estimates.WHOLE: 0.15,
-    estimates.FRACTIONAL: 0.5,
-    estimates.SEVERAL: 0.37,
-    estimates.READY: 0.0,
-}
-_INTEGER_ESTIMATE = {"words": 0.015, "quads": 0.0075, "bytes": 0.008}
-_EXACT_TERM, _FRACTIONAL_TERM, _IMAGE_PIXEL, _CUSTOM_TERM = 0.2, 15.0, 30.0, 1.0
-# Rows that get past a bound are measured at each width between two rounds. Noise lets many past.
-_BETWEEN_PAIR = 0.5
-_SCAN_PAIR, _LIST_ENTRY, _PYTHON_STEP = 0.25, 25.0, 500_000.0
+# In nanoseconds.
+_IMAGE_PIXEL, _CUSTOM_TERM, _PYTHON_STEP = 30.0, 1.0, 500_000.0
 _RANKED_ROW, _STREAMED_VOTE = 150.0, 6.0
 _SUBSPACE_FEATURE = 3.5
 _BUFFERS = 48 * MEGABYTE
@@ -64,47 +48,9 @@ class Cost(NamedTuple):
     """The part of ``per_row`` that follows the search."""
 
 
-def _term(p: float) -> float:
-    return _EXACT_TERM if p == math.inf or p.is_integer() else _FRACTIONAL_TERM
-
-
-def _pruned_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
-    norms = tuple(Norm(s.p, s.width, False) for s in batch.settings[: batch.n_lists])
-    total = len(norms) * depth * _LIST_ENTRY
-    for round_ in plan_rounds(norms):
-        job, stage, _ = round_
-        per_feature = _INTEGER_ESTIMATE.get(
-            quickest_kind(round_, n_rows, depth), _ESTIMATE[job.form]
-        )
-        total += n_rows * (_SCAN_PAIR + (job.end - job.begin) * per_feature)
-        total += n_rows * len(stage.widths) * _BETWEEN_PAIR
-        total += 1.5 * depth * job.end * _term(job.p) * (3 if len(stage.widths) else 1)
-    return total
-
-
-def _tree_nanoseconds(batch: Batch, n_rows: int, depth: int) -> float:
-    """For data that fills its space. A tree does better on data that does not."""
-    size = math.log2(n_rows / 30_000)
-    visits, growth = (900 + 70 * depth) * 1.11**size, max(1.4 + 0.055 * size, 1.1)
-    widths = [setting.width for setting in batch.settings[: batch.n_lists]]
-    return sum(min(visits * growth ** min(width - 3, 40), n_rows * width) for width in widths)
-
-
-def _tree_building(batch: Batch) -> float:
-    return sum(60.0 + 15 * width for width in {setting.width for setting in batch.settings})
-
-
-def tree_pays(batch: Batch, scope: Scope, depth: int, n_queries: float) -> bool:
-    if batch.measure.metric.family != "minkowski" or batch.settings[0].p < 1:
-        return False
-    saved = _pruned_nanoseconds(batch, scope.n_rows, depth)
-    saved -= 1.2 * _tree_nanoseconds(batch, scope.n_rows, depth)
-    return saved * n_queries > 2 * _tree_building(batch) * scope.n_rows + 4 * _PYTHON_STEP
-
-
 def _plain_nanoseconds(batch: Batch, n_rows: int) -> float:
-    scale = _CUSTOM_TERM / _EXACT_TERM if batch.measure.metric.family == "custom" else 1
-    return sum(n_rows * (6 + s.width * _term(s.p) * scale) for s in batch.settings)
+    scale = _CUSTOM_TERM / paces.EXACT_TERM if batch.measure.metric.family == "custom" else 1
+    return sum(n_rows * (6 + s.width * paces.exact_term(s.p) * scale) for s in batch.settings)
 
 
 def _transform_nanoseconds(space: Space, width: int) -> float:
@@ -117,10 +63,13 @@ def _transform_nanoseconds(space: Space, width: int) -> float:
 
 def bytes_per_block_row(batch: Batch, storage: Storage) -> int:
     """A row as read, after each step, and packed."""
+    search = batch.measure.search
     copies = 8 * sum(batch.space.widths[1:]) + (16 * batch.width if batch.space.steps else 0)
     if batch.measure.metric.family != "minkowski":
         copies += 8 * batch.width
     hashes = 40 * batch.measure.hashes[0] if batch.measure.hashes else 0
+    if search == "kdtree" or (search == "exact" and may_grow_trees(batch.norms)):
+        copies += sum(17 * width + 24 for width in {norm.width for norm in batch.norms})
     read = storage.n_features * (storage.itemsize + max(storage.itemsize, 4))
     return read + copies + 8 * batch.width + hashes + 64
 
@@ -149,12 +98,14 @@ def batch_cost(
     transforming = _transform_nanoseconds(batch.space, batch.width)
     per_training_row = storage.read_nanoseconds + transforming + 1.0 * batch.width
     if search == "kdtree":
-        per_query = _tree_nanoseconds(batch, scope.n_rows, depth)
-        per_training_row += _tree_building(batch)
+        per_query = paces.tree_query(batch.norms, scope.n_rows, depth)
+        per_training_row += paces.tree_row(batch.norms)
     elif search == "brute" or batch.measure.metric.family in ("similarity", "custom"):
         per_query = _plain_nanoseconds(batch, scope.n_rows)
     else:
-        per_query = _pruned_nanoseconds(batch, scope.n_rows, depth) * (2 if search == "lsh" else 1)
+        per_query = paces.pruned_query(batch.norms, scope.n_rows, depth) * (
+            2 if search == "lsh" else 1
+        )
     if search == "exact" and subspace.may_pay(scope.n_rows, n_rows, batch.width, depth):
         per_training_row += _SUBSPACE_FEATURE * batch.width
     if batch.measure.hashes:

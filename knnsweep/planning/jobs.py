@@ -8,6 +8,7 @@ from typing import NamedTuple
 from knnsweep.errors import InputError
 from knnsweep.kernels.lists import MOST_CANDIDATES
 from knnsweep.method.batch import Batch, Scope
+from knnsweep.method.search import paces
 from knnsweep.method.spaces import FAN_IN, count_segments
 from knnsweep.method.totals import query_range
 from knnsweep.method.training import FITS_KEPT
@@ -124,7 +125,10 @@ def _size(
     if batch.measure.search == "exact" and not batch.space.is_per_query:
         asked = sum({split.holdout: split.holdout.n_queries for split in batch.splits}.values())
         depth = scope.depth(batch.wanted_depth(demand.depth))
-        if costs.tree_pays(batch, scope, depth, min(asked, length) * (stop - start) / length):
+        n_queries = min(asked, length) * (stop - start) / length
+        is_minkowski = batch.measure.metric.family == "minkowski"
+        # A tree that pays whatever the values is chosen here, so that it gets larger blocks.
+        if is_minkowski and paces.tree_pays(batch.norms, scope.n_rows, n_queries / 2, depth):
             batch = batch._replace(measure=batch.measure._replace(search="kdtree"))
     block_rows = _block_rows(batch, scope.n_rows, storage, resources)
     cost = costs.batch_cost(batch, storage, demand, length, block_rows)
@@ -185,7 +189,7 @@ def _worthwhile_jobs(item: _Sized, share: float, usual: float, resources: Resour
         count = max(count, min(work / LONGEST_JOB_SECONDS, repaid))
     elif resources.saving:
         # Shards are not saved, so all the threads together must finish a job in good time.
-        count = max(count, min(work / (LONGEST_JOB_SECONDS * resources.threads), repaid / 4))
+        count = max(count, min(work / (LONGEST_JOB_SECONDS * resources.threads), repaid / 2))
     if work > _WORTH_A_THREAD_SECONDS * threads:
         # Shards divide the preparing too, but start their lists anew and leave one thread to vote.
         waste = _SHARD_WASTE * work + item.cost.voting_per_row * item.n_rows

@@ -7,14 +7,14 @@ import numpy as np
 
 from knnsweep.errors import FitError
 from knnsweep.kernels.lists import Lists, Tagged, empty_lists
-from knnsweep.kernels.minkowski import Norm
 from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.memo import Memo
 from knnsweep.method.reading import RowNumbers, as_array, take
+from knnsweep.method.search.adaptive import AdaptiveIndex
+from knnsweep.method.search.experience import Experience
 from knnsweep.method.search.geometry import Angular, Bilinear, Custom, Geometry, Minkowski
 from knnsweep.method.search.hashed import SAMPLE_ROWS, HashedIndex, Hashing
 from knnsweep.method.search.plain import UNTAGGED_QUERY, Block, Index
-from knnsweep.method.search.pruned import Experience, PrunedIndex
 from knnsweep.method.search.tree import TreeIndex
 from knnsweep.method.slicing import spans
 from knnsweep.method.spaces import Fitted
@@ -32,7 +32,7 @@ def make_geometry(batch: Batch, fitted: Fitted) -> Geometry:
         similarity = fitted.transforms[-1]
         assert isinstance(similarity, Similarity)
         return Bilinear(similarity.weights(batch.measure.ridge))
-    return Minkowski([Norm(s.p, s.width, False) for s in batch.settings[: batch.n_lists]])
+    return Minkowski(batch.norms)
 
 
 class Finder:
@@ -106,7 +106,7 @@ class Finder:
             return HashedIndex(block, self.geometry, hashing, self.experience)
         if search == "kdtree":
             return TreeIndex(block, self.geometry)
-        return PrunedIndex(block, self.geometry, self.experience)
+        return AdaptiveIndex(block, self.geometry, self.experience)
 
     def _hashing(self) -> Hashing:
         assert self.batch.measure.hashes is not None

@@ -8,9 +8,10 @@ import numpy as np
 from knnsweep.kernels.lists import Lists, Tagged, empty_lists, merge_lists
 from knnsweep.kernels.products import project
 from knnsweep.kernels.proposals import keep_proposed, rerank
+from knnsweep.method.search.experience import Experience
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
-from knnsweep.method.search.pruned import Experience, PrunedIndex
+from knnsweep.method.search.pruned import PrunedIndex
 from knnsweep.method.slicing import spans
 
 SAMPLE_ROWS = 1024

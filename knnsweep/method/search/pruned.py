@@ -13,9 +13,11 @@ from knnsweep.kernels.pruning import refine
 from knnsweep.kernels.survivors import RUN, STRIP, Planes, Scratch
 from knnsweep.method.search import subspace
 from knnsweep.method.search.buffers import MOST_KEPT_BYTES, borrow, odd_multiple
+from knnsweep.method.search.experience import Experience
+from knnsweep.method.search.frame import Frame, shifted
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
-from knnsweep.method.search.sketches import Bytes, Floats, Frame, Quads, Sketch, Words, shifted
+from knnsweep.method.search.sketches import Bytes, Floats, Quads, Sketch, Words
 from knnsweep.method.search.stages import Round, plan_rounds
 from knnsweep.method.slicing import spans
 
@@ -37,16 +39,6 @@ _QUICKEST = {1.0: "bytes", 2.0: "words"}
 
 Barring = Callable[[slice, Planes], None]
 """Bars more rows in the estimates of some of the queries."""
-
-
-class Experience:
-    """What the blocks of one search pass on to each other: which kinds of sketch work here."""
-
-    def __init__(self, n_rows: int = 0, n_queries: int = 0) -> None:
-        """The sizes of the whole search."""
-        self.n_rows, self.n_queries = n_rows, n_queries
-        self.kinds: dict[int, str] = {}
-        self.basis: np.ndarray | None = None
 
 
 def quickest_kind(round_: Round, n_rows: int, depth: int) -> str:

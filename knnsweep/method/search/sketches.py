@@ -6,7 +6,6 @@ the block's other rows are.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,39 +17,14 @@ from knnsweep.kernels.packing import Packed, Shifting
 from knnsweep.kernels.survivors import Bound
 from knnsweep.kernels.transposing import regroup
 from knnsweep.method.search.buffers import borrow, odd_multiple
+from knnsweep.method.search.frame import Frame, shifted
 from knnsweep.method.search.plain import UNTAGGED_QUERY
 from knnsweep.method.search.stages import least_difference
 from knnsweep.method.slicing import spans
 
 U = 2.0**-24
-_SAMPLE_VALUES, _FEWEST_SAMPLED, _MOST_SAMPLED = 2**16, 16, 48
 _IN_HALF = np.tile(np.eye(2, dtype=np.float32).repeat(2, axis=0), (packing.STRETCH, 1))
 """Which half of a stretch of quads each of its features is in."""
-
-
-class Frame(NamedTuple):
-    """Where typical rows lie. It is taken from a sample, and affects speed but never results."""
-
-    centre: np.ndarray
-    scale: float
-    """A power of two that brings a typical row's largest coordinate into [2, 4)."""
-    sample: np.ndarray
-    """Shifted and scaled."""
-
-    @classmethod
-    def of(cls, X: np.ndarray, width: int) -> "Frame":
-        n_rows = min(max(_SAMPLE_VALUES // width, _FEWEST_SAMPLED), _MOST_SAMPLED)
-        sample = X[:: max(1, len(X) // n_rows), :width]
-        centre = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
-        radii = np.sort(np.abs(sample - centre).max(axis=1))
-        scale = 2.0 ** min(max(2 - math.frexp(radii[len(radii) // 2] or radii[-1])[1], -960), 960)
-        return cls(centre, scale, shifted(np.ascontiguousarray(sample), centre, scale))
-
-
-def shifted(X: np.ndarray, centre: np.ndarray, scale: float) -> np.ndarray:
-    out = np.empty((len(X), len(centre)), np.float32)
-    packing.shift_rows(X, centre, scale, out)
-    return out
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:

@@ -4,12 +4,14 @@ from functools import cache, partial
 
 import numpy as np
 
+from knnsweep.kernels.boxes import enclose, key_by_widest
 from knnsweep.kernels.lanes import SINGLES, aligned_empty
 from knnsweep.kernels.lists import Lists, Tagged, make_candidates
-from knnsweep.kernels.trees import Queries, Tree, enclose, key_by_widest, search_tree
+from knnsweep.kernels.trees import Queries, Tree, search_tree
+from knnsweep.method.search.frame import Frame, shifted
 from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
-from knnsweep.method.search.sketches import Floats, Frame, shifted
+from knnsweep.method.search.sketches import Floats
 from knnsweep.method.search.stages import plan_rounds
 
 # Queries need only be close enough to share the nodes that fit in a cache.
@@ -62,11 +64,18 @@ class TreeIndex(Index):
         self._grown = cache(partial(_grow, block))
 
     def search(self, queries: Tagged, lists: Lists) -> None:
-        work = make_candidates(2 * min(lists.rows.shape[2], len(self.block.rows)) + 2 * SINGLES)
+        self.count_steps(queries, lists)
+
+    def count_steps(self, queries: Tagged, lists: Lists) -> list[int]:
+        """Search, and return for each setting how many nodes, leaves and rows were measured."""
+        depth, steps = min(lists.rows.shape[2], len(self.block.rows)), []
+        work = make_candidates(2 * depth + 2 * SINGLES)
         for setting, norm in enumerate(self.geometry.norms):
             (tree, sketch), job = self._grown(norm.width), plan_rounds((norm,))[0].job
             points = shifted(queries.X, sketch.frame.centre, sketch.frame.scale)
             order = tree_order(points, max(len(points) // _QUERY_RUNS, 64))
             asked = Queries(*queries, points, sketch.slacks(queries.X, sketch.block), order)
             own = Lists(lists.distances[setting], lists.rows[setting])
-            search_tree(job, norm, sketch.bound(job), (tree, self.block.rows), asked, work, own)
+            block = tree, self.block.rows
+            steps.append(search_tree(job, norm, sketch.bound(job), block, asked, work, own))
+        return steps

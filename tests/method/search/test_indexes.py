@@ -7,11 +7,13 @@ import pytest
 
 from knnsweep.kernels.lists import Tagged, empty_lists
 from knnsweep.kernels.minkowski import Norm
-from knnsweep.method.search import hashed, pruned, subspace
+from knnsweep.method.search import adaptive, hashed, pruned, subspace
+from knnsweep.method.search.adaptive import AdaptiveIndex, local_dimension
+from knnsweep.method.search.experience import Experience
 from knnsweep.method.search.geometry import Minkowski
 from knnsweep.method.search.hashed import HashedIndex, Hashing
 from knnsweep.method.search.plain import Block, Index
-from knnsweep.method.search.pruned import Experience, PrunedIndex
+from knnsweep.method.search.pruned import PrunedIndex
 from knnsweep.method.search.tree import TreeIndex, tree_order
 from knnsweep.method.slicing import spans
 from tests import oracle
@@ -91,6 +93,33 @@ def test_the_tree_loses_no_neighbour(kind):
     for n_rows, depth, blocks in (11, 2, 1), (600, 9, 2), (600, 400, 2), (4500, 1, 1):
         arguments = rows[10:n_rows], rows[: min(n_rows - 10, 20)], norms, depth, blocks
         assert_same(search(TreeIndex, *arguments), search(Index, *arguments))
+
+
+def on_a_surface(random, shape):
+    return np.sin(random.random((shape[0], 2)) @ random.normal(size=(2, shape[1])))
+
+
+@pytest.mark.parametrize(("draw", "expected"), [(on_a_surface, True), (KINDS["normal"], False)])
+def test_a_tree_is_chosen_where_the_rows_fill_few_dimensions(draw, expected):
+    rows, experience = draw(np.random.default_rng(8), (40_000, WIDTH)), Experience(n_queries=9999)
+    arguments = rows[10:], rows[:40], [(1, WIDTH), (2, WIDTH)], 11, 2
+    lists = search(partial(AdaptiveIndex, experience=experience), *arguments)
+    assert experience.suits_a_tree is expected
+    assert_same(lists, search(Index, *arguments))
+
+
+def test_a_tree_that_loses_its_trial_is_not_used(monkeypatch):
+    monkeypatch.setattr(adaptive, "local_dimension", lambda distances: 2)
+    rows, experience = np.random.default_rng(9).random((20_000, WIDTH)), Experience(n_queries=9999)
+    search(partial(AdaptiveIndex, experience=experience), rows, rows[:20], [(2, WIDTH)], 11)
+    assert experience.suits_a_tree is False
+
+
+@pytest.mark.parametrize("dimension", [1, 2, 4])
+def test_the_local_dimension_of_a_cube_is_its_own(dimension):
+    rows = np.random.default_rng(10).random((5100, dimension))
+    distances = oracle.distances(rows[:100], rows[100:], "minkowski", 2)
+    assert local_dimension(distances) == pytest.approx(dimension, rel=0.15)
 
 
 def test_leaves_are_compact():
