@@ -14,7 +14,10 @@ from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.pruned import PrunedIndex
 from knnsweep.method.search.tree import TreeIndex
+from knnsweep.method.slicing import spans
 
+SCANNED_ROWS = 2**15
+"""A scan slows once its estimates outgrow the cache, where a tree gains from every row."""
 _TRIAL_QUERIES, _SAMPLE_ROWS, _NEAREST = 16, 512, 10
 _LOWEST_DIMENSION = 2
 # Each width's tree holds a copy of the rows.
@@ -23,6 +26,16 @@ _MOST_FEATURES = 128
 
 def may_grow_trees(norms: tuple[Norm, ...]) -> bool:
     return sum({norm.width for norm in norms}) <= _MOST_FEATURES
+
+
+def tree_may_pay(
+    norms: tuple[Norm, ...],
+    n_rows: int,
+    n_queries: float,
+    depth: int,
+    dimension: float = _LOWEST_DIMENSION,
+) -> bool:
+    return may_grow_trees(norms) and paces.tree_pays(norms, n_rows, n_queries, depth, dimension)
 
 
 def local_dimension(distances: np.ndarray) -> float:
@@ -42,29 +55,30 @@ class AdaptiveIndex(Index):
     def __init__(self, block: Block, geometry: Geometry, experience: Experience) -> None:
         super().__init__(block, geometry)
         self.experience = experience
-        self._pruned = PrunedIndex(block, geometry, experience)
         self._tree = TreeIndex(block, geometry)
+        self._scans = [
+            PrunedIndex(Block(*(field[some] for field in block)), geometry, experience)
+            for some in spans(len(block.rows), SCANNED_ROWS)
+        ]
 
     def search(self, queries: Tagged, lists: Lists) -> None:
         depth, experience = lists.rows.shape[2], self.experience
-        if experience.suits_a_tree is None and self._tree_pays(depth, _LOWEST_DIMENSION):
+        sizes = self.geometry.norms, len(self.block.rows), experience.n_queries, depth
+        if experience.suits_a_tree is None and tree_may_pay(*sizes):
             trial = Tagged(*(_evenly(side, _TRIAL_QUERIES) for side in queries))
-            experience.suits_a_tree = self._looks_flat(trial, depth) and self._wins(trial, depth)
-        (self._tree if experience.suits_a_tree else self._pruned).search(queries, lists)
+            looks_flat = tree_may_pay(*sizes, self._dimension(trial.X))
+            experience.suits_a_tree = looks_flat and self._tree_wins(trial, depth)
+        for index in [self._tree] if experience.suits_a_tree else self._scans:
+            index.search(queries, lists)
 
-    def _tree_pays(self, depth: int, dimension: float) -> bool:
-        sizes = len(self.block.rows), self.experience.n_queries
-        norms = self.geometry.norms
-        return may_grow_trees(norms) and paces.tree_pays(norms, *sizes, depth, dimension)
-
-    def _looks_flat(self, trial: Tagged, depth: int) -> bool:
+    def _dimension(self, Q: np.ndarray) -> float:
         sample, last = _evenly(self.block.X, _SAMPLE_ROWS), self.geometry.n_settings - 1
-        distances = self.geometry.matrix(trial.X, sample, last)
+        distances = self.geometry.matrix(Q, sample, last)
         if self.geometry.norms[last].half_square:
             distances = np.sqrt(distances)
-        return self._tree_pays(depth, local_dimension(distances))
+        return local_dimension(distances)
 
-    def _wins(self, trial: Tagged, depth: int) -> bool:
+    def _tree_wins(self, trial: Tagged, depth: int) -> bool:
         """Boxes fit slanted rows badly, which only the tree itself can show."""
         norms = self.geometry.norms
         steps = self._tree.count_steps(trial, empty_lists(len(norms), len(trial.X), depth))

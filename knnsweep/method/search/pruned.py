@@ -76,10 +76,8 @@ class PrunedIndex(Index):
             return
         depth, block = lists.rows.shape[2], (self.block.X, self.block.rows)
         planes, scratch = self._planes(len(queries.X)), self._scratch(depth)
-        packed_for, kinds = (
-            cache(lambda sketch: sketch.pack_queries(queries)),
-            self.experience.kinds,
-        )
+        packed_for = cache(lambda sketch: sketch.pack_queries(queries))
+        kinds = self.experience.kinds
         for groups in spans(-(-len(queries.X) // GROUP), planes.estimates.shape[1] // GROUP):
             some = slice(groups.start * GROUP, groups.stop * GROUP)
             for number, round_ in enumerate(self.rounds):
@@ -93,9 +91,12 @@ class PrunedIndex(Index):
                     bar(some, planes)
                 asked, bound = (queries.X[some], slacks[some], some.start), sketch.bound(job)
                 evaluated = refine(round_.stage, bound, block, asked, planes, scratch, lists)
-                finer, share = _FALLBACKS.get(kinds[number], ("floats", 1))
-                if evaluated > len(asked[0]) * (4 * depth + 64 + 2 * share * len(self.block.rows)):
-                    kinds[number] = finer
+                self._review(number, evaluated / len(asked[0]), depth)
+
+    def _review(self, number: int, evaluated_per_query: float, depth: int) -> None:
+        finer, share = _FALLBACKS.get(self.experience.kinds[number], ("floats", 1))
+        if evaluated_per_query > 4 * depth + 64 + 2 * share * len(self.block.rows):
+            self.experience.kinds[number] = finer
 
     def _first_kind(self, round_: Round, depth: int) -> str:
         width, experience, held = round_.stage.norm.width, self.experience, len(self.block.rows)

@@ -172,10 +172,8 @@ class Quads(Sketch):
         halves = squares.reshape(n_rows, -1, len(_IN_HALF)) @ _IN_HALF
         radius = np.sort(halves, axis=0)[n_rows * 3 // 4].max() ** 0.5
         reach = np.sort(squares.max(axis=1))[n_rows // 2] ** 0.5
-        zoom = self._HEADROOM / max(
-            radius / packing.QUAD_RADIUS, reach / packing.QUAD_REACH, 2.0**-40
-        )
-        self.scale = frame.scale * float(zoom)
+        filled = max(radius / packing.QUAD_RADIUS, reach / packing.QUAD_REACH, 2.0**-40)
+        self.scale = frame.scale * self._HEADROOM / float(filled)
         super().__init__(block, frame)
 
     def pack(self, rows: Tagged, are_queries: bool) -> Packed:

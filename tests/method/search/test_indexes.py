@@ -102,7 +102,7 @@ def on_a_surface(random, shape):
 @pytest.mark.parametrize(("draw", "expected"), [(on_a_surface, True), (KINDS["normal"], False)])
 def test_a_tree_is_chosen_where_the_rows_fill_few_dimensions(draw, expected):
     rows, experience = draw(np.random.default_rng(8), (40_000, WIDTH)), Experience(n_queries=9999)
-    arguments = rows[10:], rows[:40], [(1, WIDTH), (2, WIDTH)], 11, 2
+    arguments = rows[10:], rows[:40], [(1, WIDTH), (2, WIDTH)], 11
     lists = search(partial(AdaptiveIndex, experience=experience), *arguments)
     assert experience.suits_a_tree is expected
     assert_same(lists, search(Index, *arguments))
