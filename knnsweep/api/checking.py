@@ -9,8 +9,8 @@ from knnsweep.axes.grid import Grid
 from knnsweep.axes.table import AXES, BALLOT_AXES, LARGEST_DEFAULT_K, RECIPE_AXES
 from knnsweep.errors import InputError
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import show_bytes
 from knnsweep.planning.problem import Problem
+from knnsweep.planning.units import show_bytes
 
 MOST_SEARCHES = 2_000_000
 MOST_BALLOTS = 100_000

@@ -11,7 +11,6 @@ from knnsweep.api.checking import check_meaning
 from knnsweep.api.inspecting import inspect
 from knnsweep.api.numbering import number_values
 from knnsweep.api.placing import reader_of, resources_of, storage_of
-from knnsweep.api.sweeps import demand_of, voting_of
 from knnsweep.api.targets import Targets
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import Options
@@ -27,7 +26,7 @@ from knnsweep.method.spaces import Fitted
 from knnsweep.method.splits import Holdout, Split, Splits
 from knnsweep.method.training import Questions, Training
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import Demand
+from knnsweep.planning.demand import Demand, demand_of, voting_of
 from knnsweep.planning.jobs import cut_jobs
 from knnsweep.planning.problem import Problem
 from knnsweep.planning.sharing import Sharing

@@ -11,7 +11,7 @@ from knnsweep.datasets.rows import ArrayRows, Rows
 from knnsweep.engine.runner import LocalRunner, Runner
 from knnsweep.errors import InputError
 from knnsweep.method.reading import BandedRows, CachedRows, Reader
-from knnsweep.planning.jobs import Resources
+from knnsweep.planning.sizing import Resources
 from knnsweep.planning.storage import Storage
 
 MOST_ROWS = 2**31 - 2

@@ -1,7 +1,6 @@
 """One sweep, from its arguments to its Dataset."""
 
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -29,9 +28,8 @@ from knnsweep.errors import InputError, SweepWarning
 from knnsweep.method.endings import Scoring
 from knnsweep.method.totals import Totals
 from knnsweep.method.training import Questions, Training
-from knnsweep.method.votes.voting import Voting
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import Demand
+from knnsweep.planning.demand import demand_of, voting_of
 from knnsweep.planning.jobs import Job, cut_jobs
 from knnsweep.planning.plans import Plan, describe_plan, headline_of
 from knnsweep.planning.sharing import Sharing
@@ -61,23 +59,6 @@ def labels_of(data: Data, sets: Mapping[str, Inspected]) -> Labels:
     return Labels(
         *(sets[name].without_dropped(own) if name in sets else own for name, own in owners)
     )
-
-
-def voting_of(cells: Cells) -> Voting:
-    problem, options = cells.problem, cells.problem.options
-    n_classes = len(problem.classes)
-    return Voting(
-        cells.ballots, cells.ks, options.scores, options.keep, n_classes, problem.n_targets
-    )
-
-
-def demand_of(voting: Voting, bytes_per_answer: int) -> Demand:
-    regressors = Counter(ballot.get("regressor") for ballot in voting.ballots)
-    # A median sorts the rows that the other votes only add up.
-    streams = (regressors.total() + 4 * regressors["median"]) * voting.streams
-    sizes = voting.bytes_per_search, bytes_per_answer
-    planes = regressors["linear"] * len(voting.ks)
-    return Demand(voting.depth, voting.cost_per_list, *sizes, streams, planes)
 
 
 class Sweep:

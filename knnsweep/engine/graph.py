@@ -14,8 +14,8 @@ from knnsweep.engine.tasks import Inputs
 from knnsweep.errors import FitError
 from knnsweep.method.spaces import Fitted, Space, count_segments, finish_fit, merge_tree
 from knnsweep.method.steps.step import MergeableStep
-from knnsweep.planning.fits import fit_seconds
-from knnsweep.planning.jobs import Job, fits_apart
+from knnsweep.planning.fits import fit_seconds, fits_apart
+from knnsweep.planning.jobs import Job
 from knnsweep.planning.storage import Storage
 from knnsweep.planning.waves import cut_waves
 from knnsweep.results.fits import MOST_FITS, SavedFits

@@ -24,7 +24,7 @@ from knnsweep.method.spaces import Fitted, fit_space
 from knnsweep.method.training import Questions, Training
 
 _LIST_ENTRIES = 2**19
-_FEWEST_QUERIES = 48
+FEWEST_QUERIES = 48
 
 
 class Extent(NamedTuple):
@@ -160,7 +160,7 @@ class Searching:
         depth = self.scope.depth(self.depth)
         # Several blocks are prepared anew for each group of queries, so those all go together.
         together = merged is not None or len(self._finder.pieces) > 1
-        at_once = max(_FEWEST_QUERIES, _LIST_ENTRIES // (self.batch.n_lists * depth))
+        at_once = max(FEWEST_QUERIES, _LIST_ENTRIES // (self.batch.n_lists * depth))
         for some in spans(len(asked), len(asked) if together else at_once):
             queries = asked[some]
             deep = self._nearest(self._finder, queries, depth) if merged is None else merged

@@ -6,59 +6,162 @@ from typing import NamedTuple
 from knnsweep.method.batch import Batch, Scope
 from knnsweep.method.search import paces, subspace
 from knnsweep.method.search.adaptive import may_grow_trees
-from knnsweep.method.spaces import Space
+from knnsweep.method.searching import FEWEST_QUERIES
 from knnsweep.method.steps.scaling import FillGaps, Scale
+from knnsweep.planning.demand import Demand
 from knnsweep.planning.fits import fit_bytes, fit_seconds
 from knnsweep.planning.storage import Storage
-
-NANOSECOND = 1e-9
-MEGABYTE = 2**20
+from knnsweep.planning.units import MEGABYTE, NANOSECOND
 
 # In nanoseconds.
 _IMAGE_PIXEL, _CUSTOM_TERM, _PYTHON_STEP = 30.0, 1.0, 500_000.0
 _RANKED_ROW, _STREAMED_VOTE = 150.0, 6.0
-_SUBSPACE_FEATURE = 3.5
-_BUFFERS = 48 * MEGABYTE
+_SUBSPACE_FEATURE, _PRODUCT_TERM = 3.5, 0.06
+
+_BUFFER_BYTES = 48 * MEGABYTE
+_ENTRY_BYTES = 12  # a distance and a row
 
 
-class Demand(NamedTuple):
-    """What the last step of a job asks for."""
+class Workload(NamedTuple):
+    """A batch, with the sizes that its costs follow from."""
 
+    batch: Batch
+    storage: Storage
+    demand: Demand
+    scope: Scope
+    split_depth: int
+    """The length of each split's list."""
     depth: int
-    nanoseconds_per_list: float = 0.0
-    bytes_per_search: int = 0
-    bytes_per_answer: int = 0
-    """For each search and query, when predictions or lists are kept."""
-    streams: int = 0
-    """Votes for which every query reads every training row."""
-    planes: int = 0
-    """Local linear fits on each list."""
+    """The length of the deep list that those are sifted from."""
+    n_rows: int
+    """The length of the set that the queries come from."""
+    n_queries: int
+    """How many of those rows some holdout asks about."""
+    n_holdouts: int
+
+    @classmethod
+    def of(cls, batch: Batch, storage: Storage, demand: Demand, n_rows: int) -> "Workload":
+        scope, wanted = Scope.of(batch.splits, storage.n_train), batch.wanted_depth(demand.depth)
+        holdouts = {split.holdout for split in batch.splits}
+        n_queries = min(n_rows, sum(holdout.n_queries for holdout in holdouts))
+        depth = scope.depth(wanted)
+        return cls(batch, storage, demand, scope, wanted, depth, n_rows, n_queries, len(holdouts))
+
+    @property
+    def share_asked(self) -> float:
+        return self.n_queries / self.n_rows
 
 
-class Cost(NamedTuple):
+class Time(NamedTuple):
+    """In seconds."""
+
     preparing: float
-    """Seconds that every job of the batch spends, whatever its queries."""
+    """What every job of the batch spends, whatever its queries."""
     per_row: float
-    """Seconds for each row of the set that the queries come from."""
-    fixed_bytes: int
-    bytes_per_row: float
-    list_bytes_per_row: float
-    """The part of ``bytes_per_row`` that a shard returns."""
+    """For each row of the set that the queries come from."""
     voting_per_row: float
     """The part of ``per_row`` that follows the search."""
 
 
+class Memory(NamedTuple):
+    """In bytes."""
+
+    fixed: int
+    per_row: float
+    """For each row of the set that the queries come from."""
+    lists_per_row: float
+    """What a shard returns for each such row."""
+
+
+def batch_time(load: Workload) -> Time:
+    batch, storage = load.batch, load.storage
+    n_lists = len(batch.settings) * sum(split.holdout.n_queries for split in batch.splits)
+    lists_per_row = n_lists / load.n_rows
+    transforming, voting = _transform_nanoseconds(batch), _vote_nanoseconds(load)
+    per_training_row = storage.read_nanoseconds + transforming + _index_nanoseconds(load)
+    per_query = _search_nanoseconds(load) + transforming
+    per_list = voting + _list_nanoseconds(load)
+
+    python = _PYTHON_STEP * (1 + load.n_holdouts)
+    preparing = (load.scope.n_rows * per_training_row + python) * NANOSECOND
+    per_row = (load.share_asked * per_query + lists_per_row * per_list) * NANOSECOND
+    if batch.space.is_per_query:
+        preparing, per_row = 0.0, per_row + preparing + fit_seconds(batch.space, storage)
+    ranking = _count_ranked(batch) * storage.n_train * _RANKED_ROW * NANOSECOND
+    return Time(preparing + ranking, per_row, lists_per_row * voting * NANOSECOND)
+
+
+def _transform_nanoseconds(batch: Batch) -> float:
+    """For one row, through every fitted step."""
+    space, total = batch.space, 0.0
+    widths_out = (*space.widths[1:], batch.width)
+    for step, width_in, width_out in zip(space.steps, space.widths, widths_out, strict=False):
+        is_cheap = isinstance(step, FillGaps | Scale)
+        total += width_in * (2.0 if is_cheap else 1 + _PRODUCT_TERM * width_out)
+    return total
+
+
+def _index_nanoseconds(load: Workload) -> float:
+    """To make one training row ready for searching."""
+    batch, packing = load.batch, 1.0 * load.batch.width
+    if batch.measure.hashes:
+        return packing + math.prod(batch.measure.hashes) * (10 + _PRODUCT_TERM * batch.width)
+    if batch.measure.search == "kdtree":
+        return packing + paces.tree_row(batch.norms)
+    may_project = subspace.may_pay(load.scope.n_rows, load.n_rows, batch.width, load.depth)
+    if batch.measure.search == "exact" and may_project:
+        return packing + _SUBSPACE_FEATURE * batch.width
+    return packing
+
+
+def _search_nanoseconds(load: Workload) -> float:
+    """For the deep lists of one query."""
+    batch, search = load.batch, load.batch.measure.search
+    if search == "kdtree":
+        return paces.tree_query(batch.norms, load.scope.n_rows, load.depth)
+    if search == "brute" or batch.measure.metric.family in ("similarity", "custom"):
+        return _plain_nanoseconds(batch, load.scope.n_rows)
+    pruned = paces.pruned_query(batch.norms, load.scope.n_rows, load.depth)
+    return 2 * pruned if search == "lsh" else pruned  # recall takes an exact search as well
+
+
 def _plain_nanoseconds(batch: Batch, n_rows: int) -> float:
+    """For every distance of one query."""
     scale = _CUSTOM_TERM / paces.EXACT_TERM if batch.measure.metric.family == "custom" else 1
     return sum(n_rows * (6 + s.width * paces.exact_term(s.p) * scale) for s in batch.settings)
 
 
-def _transform_nanoseconds(space: Space, width: int) -> float:
-    """For one row."""
-    outputs = (*space.widths[1:], width)
-    cheap = [isinstance(step, FillGaps | Scale) for step in space.steps]
-    sizes = zip(cheap, space.widths, outputs, strict=False)
-    return sum(w_in * (2.0 if simple else 1 + 0.06 * w_out) for simple, w_in, w_out in sizes)
+def _list_nanoseconds(load: Workload) -> float:
+    """To sift one list, and to measure the further distances that it needs."""
+    batch = load.batch
+    reranking = batch.settings[-1].shortlist * batch.width * _IMAGE_PIXEL
+    streaming = 2 * _plain_nanoseconds(batch, load.scope.n_rows) if load.demand.streams else 0
+    return 3 * load.split_depth + (reranking + streaming) / len(batch.settings)
+
+
+def _vote_nanoseconds(load: Workload) -> float:
+    """For every vote on one list."""
+    demand, (rank, longer_side) = load.demand, sorted((load.batch.width, load.split_depth))
+    fitting_planes = demand.planes * rank**2 * (0.5 * rank + 0.2 * longer_side)
+    streaming = demand.streams * load.scope.n_rows * _STREAMED_VOTE
+    return demand.nanoseconds_per_list + fitting_planes + streaming
+
+
+def batch_memory(load: Workload, block_rows: int) -> Memory:
+    batch, storage, demand = load.batch, load.storage, load.demand
+    block = min(block_rows, load.scope.n_rows) * bytes_per_block_row(batch, storage)
+    sums = 2 * len(batch.searches) * demand.bytes_per_search
+    fixed = _BUFFER_BYTES + storage.overhead_bytes + block + sums
+    fixed += fit_bytes(batch.space, storage) + split_bytes(batch, storage)
+
+    per_row = 8.0 * storage.n_features + 64 + len(batch.searches) * demand.bytes_per_answer
+    lists = _ENTRY_BYTES * batch.n_lists * load.depth
+    if load.scope.n_rows > block_rows:
+        # Every query and its lists are held while the blocks go by.
+        per_row += load.share_asked * (lists + 8 * storage.n_features + 16 * batch.width)
+    else:
+        fixed += FEWEST_QUERIES * lists
+    return Memory(fixed, per_row, load.share_asked * lists)
 
 
 def bytes_per_block_row(batch: Batch, storage: Storage) -> int:
@@ -83,62 +186,3 @@ def split_bytes(batch: Batch, storage: Storage) -> int:
     """The numbers of the rows that are searched, and the sorting that subsets need."""
     ranked = _count_ranked(batch)
     return storage.n_train * (8 + (48 + 4 * ranked if ranked else 0))
-
-
-def batch_cost(
-    batch: Batch, storage: Storage, demand: Demand, n_rows: int, block_rows: int
-) -> Cost:
-    """``n_rows`` is the length of the set that the queries come from."""
-    scope = Scope.of(batch.splits, storage.n_train)
-    wanted = batch.wanted_depth(demand.depth)
-    depth, search = scope.depth(wanted), batch.measure.search
-    asked = {split.holdout: split.holdout.n_queries for split in batch.splits}
-    share_asked = min(1.0, sum(asked.values()) / n_rows)
-    lists = len(batch.settings) * sum(split.holdout.n_queries for split in batch.splits) / n_rows
-    transforming = _transform_nanoseconds(batch.space, batch.width)
-    per_training_row = storage.read_nanoseconds + transforming + 1.0 * batch.width
-    if search == "kdtree":
-        per_query = paces.tree_query(batch.norms, scope.n_rows, depth)
-        per_training_row += paces.tree_row(batch.norms)
-    elif search == "brute" or batch.measure.metric.family in ("similarity", "custom"):
-        per_query = _plain_nanoseconds(batch, scope.n_rows)
-    else:
-        per_query = paces.pruned_query(batch.norms, scope.n_rows, depth) * (
-            2 if search == "lsh" else 1
-        )
-    if search == "exact" and subspace.may_pay(scope.n_rows, n_rows, batch.width, depth):
-        per_training_row += _SUBSPACE_FEATURE * batch.width
-    if batch.measure.hashes:
-        per_training_row += math.prod(batch.measure.hashes) * (10 + 0.06 * batch.width)
-    rank = min(batch.width, wanted)
-    per_vote = demand.planes * rank**2 * (0.5 * rank + 0.2 * max(batch.width, wanted))
-    per_vote += demand.nanoseconds_per_list + demand.streams * scope.n_rows * _STREAMED_VOTE
-    per_list = per_vote + 3 * wanted
-    per_list += batch.settings[-1].shortlist * batch.width * _IMAGE_PIXEL / len(batch.settings)
-    if demand.streams:
-        per_list += 2 * _plain_nanoseconds(batch, scope.n_rows) / len(batch.settings)
-    preparing = (scope.n_rows * per_training_row + _PYTHON_STEP * (1 + len(asked))) * NANOSECOND
-    per_row = (share_asked * (per_query + transforming) + lists * per_list) * NANOSECOND
-    if batch.space.is_per_query:
-        preparing, per_row = 0.0, per_row + preparing + fit_seconds(batch.space, storage)
-
-    streamed = scope.n_rows > block_rows
-    preparing += _count_ranked(batch) * storage.n_train * _RANKED_ROW * NANOSECOND
-    fixed = _BUFFERS + storage.overhead_bytes + fit_bytes(batch.space, storage)
-    fixed += min(block_rows, scope.n_rows) * bytes_per_block_row(batch, storage)
-    fixed += split_bytes(batch, storage)
-    fixed += 2 * len(batch.searches) * demand.bytes_per_search
-    fixed += 0 if streamed else 48 * 12 * batch.n_lists * depth
-    per_row_bytes = 8.0 * storage.n_features + 64 + len(batch.searches) * demand.bytes_per_answer
-    listed = share_asked * 12 * batch.n_lists * depth
-    if streamed:
-        per_row_bytes += listed + share_asked * (8 * storage.n_features + 16 * batch.width)
-    voting = lists * per_vote * NANOSECOND
-    return Cost(preparing, per_row, fixed, per_row_bytes, listed, voting)
-
-
-def show_bytes(count: float) -> str:
-    for unit, size in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
-        if count >= size:
-            return f"{count / size:,.1f} {unit}"
-    return f"{count / 1e3:.1f} kB"

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from knnsweep.method.batch import Batch
 from knnsweep.method.bilinear.solvers import LARGEST_DIRECT
 from knnsweep.method.spaces import FAN_IN, Space, count_segments, tile_rows
 from knnsweep.method.steps import oja
@@ -11,6 +12,7 @@ from knnsweep.method.steps.selection import SelectFeatures
 from knnsweep.method.steps.similarity import MOST_PAIRED_VALUES, LearnSimilarity
 from knnsweep.method.steps.step import MergeableStep
 from knnsweep.planning.storage import Storage
+from knnsweep.planning.units import NANOSECOND
 
 _VALUE_NANOSECONDS, _STEP_NANOSECONDS = 4.0, 500_000.0
 _ITERATIONS, _ITERATING_BYTES, _PAIR_BLOCK_BYTES = 200, 10**9, 10**8
@@ -24,13 +26,18 @@ class _Fit(NamedTuple):
     passes: int = 1
 
 
+def fits_apart(batch: Batch, storage: Storage) -> bool:
+    """Whether the batch's fit is large enough to be tasks of its own."""
+    return not batch.space.is_per_query and count_segments(batch.space, storage.n_features) > 1
+
+
 def fit_seconds(space: Space, storage: Storage) -> float:
     total = 0.0
     for stage in space.stages():
         fit = _last_step(stage, storage)
         per_row = storage.read_nanoseconds + _VALUE_NANOSECONDS * sum(stage.widths)
         total += _STEP_NANOSECONDS + fit.nanoseconds + fit.passes * _rows(stage) * per_row
-    return total * 1e-9
+    return total * NANOSECOND
 
 
 def fit_bytes(space: Space, storage: Storage) -> int:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from knnsweep.method.spaces import Space
 from knnsweep.planning.cells import Cells
-from knnsweep.planning.costs import NANOSECOND, show_bytes
-from knnsweep.planning.fits import fit_seconds
-from knnsweep.planning.jobs import Job, fits_apart
+from knnsweep.planning.fits import fit_seconds, fits_apart
+from knnsweep.planning.jobs import Job
 from knnsweep.planning.storage import Storage
+from knnsweep.planning.units import NANOSECOND, show_bytes, show_work
 from knnsweep.planning.waves import cut_waves
 
 
@@ -67,7 +68,7 @@ class Plan:
             "memory": f"{show_bytes(self.task_bytes)} for each task, "
             f"and {show_bytes(self.shared_bytes)} on each worker",
             "result": show_bytes(self.result_bytes),
-            "work": f"roughly {_show_work(self.core_hours)}",
+            "work": f"roughly {show_work(self.core_hours)}",
         }
         if self.unsaved_seconds > 60:
             lines["saving"] = f"a job can be saved only after about {self.unsaved_seconds:,.0f} s"
@@ -77,17 +78,6 @@ class Plan:
         return "\n".join([self.headline, *rows, *self.impossible])
 
     __repr__ = __str__
-
-
-def _show_work(hours: float) -> str:
-    for unit, amount in (("hours", hours), ("minutes", 60 * hours)):
-        if amount >= 2:
-            return f"{amount:,.0f} core-{unit}"
-    return (
-        f"{3600 * hours:.2g} core-seconds"
-        if hours < 1 / 360
-        else f"{3600 * hours:.0f} core-seconds"
-    )
 
 
 def headline_of(cells: Cells) -> str:
@@ -104,15 +94,16 @@ def headline_of(cells: Cells) -> str:
     )
 
 
+def _count_fits(space: Space) -> int:
+    return space.fitted_on.holdout.n_queries if space.fitted_on and space.is_per_query else 1
+
+
 def describe_plan(
     cells: Cells, jobs: Sequence[Job], storage: Storage, threads: int, result_bytes: int
 ) -> Plan:
     batches = {id(piece.batch): piece.batch for job in jobs for piece in job.pieces}.values()
     steps = {space for batch in batches for space in batch.space.stages()}
     waves = cut_waves(jobs, storage, threads)
-    fits = sum(
-        s.fitted_on.holdout.n_queries if s.is_per_query and s.fitted_on else 1 for s in steps
-    )
     apart = {batch.space for batch in batches if fits_apart(batch, storage)}
     seconds = sum(job.seconds for job in jobs) + sum(fit_seconds(space, storage) for space in apart)
     seconds += storage.n_train * storage.read_nanoseconds * NANOSECOND  # the scan
@@ -122,7 +113,7 @@ def describe_plan(
         splits=len(cells.holdouts),
         searches=sum(len(batch.searches) for batch in batches),
         passes=len(batches),
-        fits=fits,
+        fits=sum(map(_count_fits, steps)),
         tasks=sum(wave.tasks for wave in waves),
         tasks_at_once=max(wave.tasks for wave in waves),
         shards=max(job.shards for job in jobs),

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from knnsweep.method.spaces import FAN_IN, Space, count_segments
 from knnsweep.method.steps.step import MergeableStep
-from knnsweep.planning.jobs import Job, fits_apart
+from knnsweep.planning.fits import fits_apart
+from knnsweep.planning.jobs import Job
 from knnsweep.planning.storage import Storage
 
 WAVE_TASKS = 50_000

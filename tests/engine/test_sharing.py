@@ -87,7 +87,7 @@ def test_a_large_fit_has_the_same_bits_in_one_task_and_in_many(short_segments, m
 
     expected = spectrum(1, None)
     xr.testing.assert_equal(spectrum(3, 70), expected)
-    monkeypatch.setattr(jobs, "count_segments", lambda *_: 1)
+    monkeypatch.setattr("knnsweep.planning.fits.count_segments", lambda *_: 1)
     xr.testing.assert_equal(spectrum(2, None), expected)
 
 
