@@ -93,7 +93,7 @@ def _sweep_on_two_workers(path, settings):
 
 
 def _warm_up(arguments):
-    from knnsweep.api.sweeps import Sweep
+    from knnsweep.api.pipeline import Sweep
     from knnsweep.datasets.arrays import as_data
     from knnsweep.engine.runner import LocalRunner
 

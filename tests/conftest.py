@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import dask
 import pytest
 
 
@@ -33,3 +34,21 @@ def two_workers():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def count_calls(monkeypatch):
+    """Returns the list of the arguments of each later call of a function."""
+
+    def watch(owner, name):
+        calls, function = [], getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args: calls.append(args) or function(*args))
+        return calls
+
+    return watch
+
+
+@pytest.fixture
+def one_thread():
+    with dask.config.set(num_workers=1):
+        yield

@@ -47,7 +47,7 @@ def refit(
     >>> ks.refit(ks.sweep(digits, k=[1, 200], p=1), digits)
     KNNClassifier(image_shape=(8, 8), k=1, missing='error', p=1.0)
     """
-    from knnsweep.api.provenance import check_same_training
+    from knnsweep.api.fingerprints import check_same_training
     from knnsweep.datasets.arrays import as_data
     from knnsweep.estimators.classifier import KNNClassifier
     from knnsweep.estimators.parameters import FIT_OPTIONS

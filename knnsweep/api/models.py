@@ -10,24 +10,26 @@ import numpy as np
 from knnsweep.api.checking import check_meaning
 from knnsweep.api.inspecting import inspect
 from knnsweep.api.numbering import number_values
-from knnsweep.api.placing import reader_of, resources_of, storage_of
+from knnsweep.api.placing import resources_of
+from knnsweep.api.readers import reader_of, storage_of
 from knnsweep.api.targets import Targets
-from knnsweep.axes.grid import read_grid
+from knnsweep.axes.grid import Grid, read_grid
 from knnsweep.axes.options import Options
 from knnsweep.datasets.rows import Rows
 from knnsweep.engine.graph import JobGraph, run_jobs
 from knnsweep.engine.runner import Runner
 from knnsweep.engine.tasks import Inputs
 from knnsweep.errors import FitError, InputError
+from knnsweep.method.batch import Batch
 from knnsweep.method.endings import Ending, Listing, Predicting
 from knnsweep.method.memo import Memo
 from knnsweep.method.reading import Reader, as_array
 from knnsweep.method.spaces import Fitted
-from knnsweep.method.splits import Holdout, Split, Splits
+from knnsweep.method.splits import Holdout, Splits
 from knnsweep.method.training import Questions, Training
 from knnsweep.planning.cells import Cells
 from knnsweep.planning.demand import Demand, demand_of, voting_of
-from knnsweep.planning.jobs import cut_jobs
+from knnsweep.planning.jobs import Job, cut_jobs
 from knnsweep.planning.problem import Problem
 from knnsweep.planning.sharing import Sharing
 
@@ -53,7 +55,7 @@ class Model:
             raise InputError(f"{grid.dims[0]} takes one value here. To try several, use sweep.")
         self.missing = options.missing or "error"
         train = inspect(reader_of(rows, runner), runner, self.missing, "training rows")
-        self.kept, (n_train, n_features) = train.kept, train.reader.shape
+        self.kept, n_train = train.kept, train.reader.shape[0]
         values = np.empty(0, np.int32) if targets is None else train.without_dropped(targets.train)
         classes = () if targets is None else targets.classes
         if classes and train.kept is not None:
@@ -61,19 +63,7 @@ class Model:
             values, left = number_values(values)
             classes = tuple(classes[at] for at in left)
             class_weights = None if class_weights is None else class_weights[list(left)]
-        counts = np.bincount(values) if classes else np.ones(1, int)
-        problem = Problem(
-            replace(options, task="classification" if classes else "regression"),
-            n_train,
-            1,
-            n_features,
-            classes,
-            1 if targets is None else targets.n_targets,
-            (Holdout("test", 0, 0, 0, 1, n_train),),
-            n_train_classes=int(np.count_nonzero(counts)),
-            smallest_class=(int(counts[counts > 0].min()),) if "per_class" in axes else (),
-        )
-        self.cells = Cells(grid, problem)
+        self.cells = Cells(grid, _problem(train.reader, values, classes, grid, options))
         check_meaning(self.cells)
         # Later queries may have gaps, even if the training rows have none.
         (self.batch,) = Sharing(self.cells, self.missing == "mean").batches(np.zeros(1, int))
@@ -117,20 +107,17 @@ class Model:
         missing = "mean" if self.missing == "mean" else "error"
         reader = inspect(reader_of(queries, runner), runner, missing, "queries").reader
         storage = storage_of(self.rows, self.training.splits.n_rows, runner, queries)
-        jobs = cut_jobs(
-            {(0, 0): [self.batch._replace(splits=(self._split(reader),))]},
-            {"test": reader.shape[0]},
-            storage,
-            demand,
-            resources_of(runner, chunks),
-        )
+        wanted, lengths = {(0, 0): [self._batch_for(reader)]}, {"test": reader.shape[0]}
+        jobs = cut_jobs(wanted, lengths, storage, demand, resources_of(runner, chunks))
         inputs = Inputs(self.training, {"test": Questions(reader)}, ending)
-        found: dict[tuple[int, int], list[Any]] = {}
         fits = {self.batch.space: runner.share("fit", self.fitted)}
-        run_jobs(
-            jobs, inputs, storage, runner, lambda job, own: found.update({job.part: own}), fits
-        )
-        return [own for job in jobs for own in found[job.part]]
+        found: dict[tuple[int, int], list[Any]] = {}
+
+        def receive(job: Job, results: list[Any]) -> None:
+            found[job.part] = results
+
+        run_jobs(jobs, inputs, storage, runner, receive, fits)
+        return [result for job in jobs for result in found[job.part]]
 
     def neighbours(
         self, queries: Rows, k: int, runner: Runner, chunks: int | None = None
@@ -153,9 +140,10 @@ class Model:
             np.concatenate([shares, *(own for _, own in parts if own is not None)]),
         )
 
-    def _split(self, queries: Reader) -> Split:
-        split = self.batch.splits[0]
-        return split._replace(holdout=split.holdout._replace(n_queries=queries.shape[0]))
+    def _batch_for(self, queries: Reader) -> Batch:
+        (split,) = self.batch.splits
+        holdout = split.holdout._replace(n_queries=queries.shape[0])
+        return self.batch._replace(splits=(split._replace(holdout=holdout),))
 
     def _fit(self, runner: Runner) -> Fitted:
         space = self.batch.space
@@ -167,3 +155,22 @@ class Model:
         if isinstance(fitted, FitError):
             raise fitted
         return fitted
+
+
+def _problem(
+    rows: Reader, targets: np.ndarray, classes: tuple[Any, ...], grid: Grid, options: Options
+) -> Problem:
+    """Of a test set that is yet to come, and counts as one row until then."""
+    n_train, n_features = rows.shape
+    counts = np.bincount(targets) if classes else np.ones(1, int)
+    return Problem(
+        replace(options, task="classification" if classes else "regression"),
+        n_train=n_train,
+        n_test=1,
+        n_features=n_features,
+        classes=classes,
+        n_targets=targets.shape[1] if targets.ndim == 2 else 1,
+        holdouts=(Holdout("test", repeat=0, fold=0, inner=0, n_queries=1, n_pool=n_train),),
+        n_train_classes=int(np.count_nonzero(counts)),
+        smallest_class=(int(counts[counts > 0].min()),) if "per_class" in grid.given else (),
+    )

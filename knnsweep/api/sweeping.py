@@ -6,8 +6,8 @@ from typing import Any
 import xarray as xr
 from dask.utils import parse_bytes
 
-from knnsweep.api.placing import find_client, running_on
-from knnsweep.api.sweeps import Sweep
+from knnsweep.api.pipeline import Sweep
+from knnsweep.api.placing import find_client, lacks_workers, running_on
 from knnsweep.axes import values
 from knnsweep.datasets.arrays import as_data
 from knnsweep.engine.progress import is_watched, progress_bar
@@ -63,14 +63,14 @@ def sweep(
     >>> result.accuracy.dims
     ('k', 'p', 'fold')
     """
-    run, client = (
-        Sweep(as_data(data, y, test=test, groups=groups), chunks, settings),
-        find_client(client),
-    )
+    run = Sweep(as_data(data, y, test=test, groups=groups), chunks, settings)
+    client = find_client(client)
     if store is not None:
         from knnsweep.results.store import check_target
 
         check_target(store)
+    if lacks_workers(client):
+        run.outline()  # A mistake is refused now, not after a wait in a queue.
     with ExitStack() as stack:
         if is_watched() if progress is None else progress:
             run.listeners.append(stack.enter_context(progress_bar(0 if progress else 1)))
@@ -109,10 +109,8 @@ def plan(
     >>> planned.cells, planned.fits, planned.passes
     (1920, 5, 5)
     """
-    run, client = (
-        Sweep(as_data(data, y, test=test, groups=groups), chunks, settings),
-        find_client(client),
-    )
+    run = Sweep(as_data(data, y, test=test, groups=groups), chunks, settings)
+    client = find_client(client)
     runner: Runner = LocalRunner()
     if client is not None:
         from knnsweep.engine.on_cluster import ClusterRunner

@@ -10,7 +10,6 @@ from knnsweep.axes.grid import Grid
 from knnsweep.axes.options import TASKS, Options
 from knnsweep.axes.scores import SCORES
 from knnsweep.axes.table import AXES
-from knnsweep.datasets.wording import quoted
 from knnsweep.errors import InputError
 
 MOST_INFERRED_CLASSES = 50
@@ -82,23 +81,6 @@ def encode_targets(labels: np.ndarray, test_labels: np.ndarray | None, task: str
         counts = counts[order]
     test = None if test_labels is None else codes[len(labels) :]
     return Targets(codes[: len(labels)], test, classes, counts)
-
-
-def class_notes(targets: Targets) -> list[str]:
-    """Labels that fix part of the score before any search."""
-    if not targets.classes:
-        return []
-    trained = targets.counts > 0
-    notes = []
-    if trained.sum() == 1:
-        notes.append("The training rows hold one class, so every cell predicts it.")
-    if targets.test is not None and not trained.all():
-        count = count_classes(targets.test, len(trained))[~trained].sum()
-        notes.append(
-            f"{count:,} of {len(targets.test):,} test rows have a class that no training row has, "
-            f"such as {quoted(targets.classes[int(trained.argmin())])}, and count as wrong."
-        )
-    return notes
 
 
 def _values(labels: np.ndarray) -> np.ndarray:

@@ -34,17 +34,19 @@ def run_jobs(
     shared, known = runner.share("inputs", inputs), dict[Space, Any](fits or {})
     waves = cut_waves(jobs, storage, runner.threads)
     last_use = {space: at for at, wave in enumerate(waves) for space in wave.spaces}
-    longest = set(nlargest(MOST_FITS if saved else 0, last_use, lambda s: fit_seconds(s, storage)))
-    for space, fitted in (saved.load(longest) if saved else {}).items():
-        known[space] = runner.share("fit", fitted)
+    worth_saving: set[Space] = set()
+    if saved:
+        worth_saving.update(nlargest(MOST_FITS, last_use, lambda s: fit_seconds(s, storage)))
+        for space, fitted in saved.load(worth_saving).items():
+            known[space] = runner.share("fit", fitted)
 
     def save(space: Space, fitted: Fitted | FitError) -> None:
-        if saved and space in longest:
+        if saved and space in worth_saving:
             saved.save(space, fitted)
 
     for at, wave in enumerate(waves):
         graph = JobGraph(shared, storage, known)
-        wanted = [s for s in wave.spaces - known.keys() if last_use[s] > at or s in longest]
+        wanted = [s for s in wave.spaces - known.keys() if last_use[s] > at or s in worth_saving]
         for space, made in graph.run(runner, wave.jobs, receive, wanted, save).items():
             if last_use[space] > at:
                 known[space] = runner.share("fit", made)
@@ -75,14 +77,14 @@ class JobGraph:
         job_of = {self.add_job(job): job for job in jobs}
         space_of, fits = {self.add_fit(space).key: space for space in spaces}, {}
 
-        def sort(key: Any, result: Any) -> None:
+        def hand_over(key: Any, result: Any) -> None:
             if key in space_of:
                 fits[space_of[key]] = result
                 on_fit(space_of[key], result)
             else:
                 receive(job_of[key], result)
 
-        runner.run(self.tasks, [*job_of, *space_of], sort)
+        runner.run(self.tasks, [*job_of, *space_of], hand_over)
         return fits
 
     def add_job(self, job: Job) -> Any:
@@ -103,21 +105,18 @@ class JobGraph:
 
     def add_fit(self, space: Space) -> Any:
         if space not in self.fits:
-            before = self.add_fit(space.before)
-            if isinstance(space.steps[-1], MergeableStep):
-                summaries = [
-                    self._attempt(
-                        "fit_segment", tasks.summarise, space, segment, self.inputs, before
-                    )
-                    for segment in range(count_segments(space, self.storage.n_features))
-                ]
-                summary = self._merge_tree("fit_merge", summaries, tasks.merge_summaries, space)
-                self.fits[space] = self._attempt("fit_finish", finish_fit, space, before, summary)
-            else:
-                self.fits[space] = self._attempt(
-                    "fit_step", tasks.fit_step, space, self.inputs, before
-                )
+            self.fits[space] = self._add_last_step(space, self.add_fit(space.before))
         return self.fits[space]
+
+    def _add_last_step(self, space: Space, before: Any) -> TaskRef:
+        if not isinstance(space.steps[-1], MergeableStep):
+            return self._attempt("fit_step", tasks.fit_step, space, self.inputs, before)
+        summaries = [
+            self._attempt("fit_segment", tasks.summarise, space, segment, self.inputs, before)
+            for segment in range(count_segments(space, self.storage.n_features))
+        ]
+        summary = self._merge_tree("fit_merge", summaries, tasks.merge_summaries, space)
+        return self._attempt("fit_finish", finish_fit, space, before, summary)
 
     def _merge_tree(
         self, name: str, parts: Sequence[TaskRef], merge: Callable[..., Any], *leading: Any

@@ -3,7 +3,8 @@
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 from knnsweep.engine.events import Event, Listener
@@ -23,18 +24,27 @@ def progress_bar(delay: float) -> Iterator[Listener]:
 
     # A log file gets a line now and then, and in ASCII: other bytes end MPICH's gforker launcher.
     pace = {} if is_watched() else {"mininterval": 30.0, "ascii": True}
-    bar = tqdm(
-        total=1, desc="sweep ", bar_format=_FORMAT, delay=delay, smoothing=0, miniters=0, **pace
-    )
-    with bar, _ticking(bar):
+    with ExitStack() as stack:
+
+        @cache
+        def opened() -> Any:
+            steady = {"smoothing": 0, "miniters": 0, **pace}
+            bar = tqdm(total=1, desc="sweep ", bar_format=_FORMAT, delay=delay, **steady)
+            stack.enter_context(bar)
+            stack.enter_context(_ticking(bar))
+            return bar
 
         def show(event: Event) -> None:
             if event.kind == "waiting" or (event.kind == "started" and not delay):
-                bar.write(event.message, file=sys.stderr)
-            elif event.total:
+                tqdm.write(event.message, file=sys.stderr)
+            if event.kind != "waiting":
+                bar = opened()
                 with bar.get_lock():
-                    bar.update(min(event.done / event.total, 1.0) - bar.n)
+                    bar.update(min(event.done / (event.total or 1.0), 1.0) - bar.n)
 
+        # A file cannot erase a bar to make room for a message, so there it follows the headline.
+        if is_watched():
+            opened()
         yield show
 
 

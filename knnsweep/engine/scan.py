@@ -37,17 +37,9 @@ class Scan(NamedTuple):
 def scan(reader: Reader, runner: Runner) -> Scan:
     if reader.in_memory and not isinstance(runner, LocalRunner):
         runner = LocalRunner()  # scanning rows costs less than sending them
-    n_rows, n_features = reader.shape
-    values = np.clip(
-        n_rows * n_features // runner.threads + n_features, _FEWEST_VALUES, _MOST_VALUES
-    )
-    unit = reader.band_rows if isinstance(reader, BandedRows) else reader.block_rows
-    ranges = [
-        (some.start * unit, min(some.stop * unit, n_rows))
-        for some in spans(-(-n_rows // unit), -(-int(values) // (n_features * unit)))
-    ]
+    ranges = _ranges(reader, runner.threads)
     if len(ranges) == 1 and isinstance(runner, LocalRunner):
-        return _joined(_scan_range(reader, 0, n_rows))  # a graph would cost more than the rows
+        return _joined(_scan_range(reader, *ranges[0]))  # a graph would cost more than the rows
     shared, name = runner.share("features", reader), f"scan_rows-{uuid4().hex}"
     graph = {
         (name, at): Task((name, at), _scan_range, shared, *own) for at, own in enumerate(ranges)
@@ -55,6 +47,16 @@ def scan(reader: Reader, runner: Runner) -> Scan:
     found: dict[Any, list[Scan]] = {}
     runner.run(graph, list(graph), found.__setitem__)
     return _joined([part for key in graph for part in found[key]])
+
+
+def _ranges(reader: Reader, threads: int) -> list[tuple[int, int]]:
+    """The rows of each task. They are whole reads, so that no chunk is decoded twice."""
+    n_rows, n_features = reader.shape
+    values_per_thread = n_rows * n_features // threads + n_features
+    values_per_task = min(max(values_per_thread, _FEWEST_VALUES), _MOST_VALUES)
+    unit = reader.band_rows if isinstance(reader, BandedRows) else reader.block_rows
+    n_units, units_per_task = -(-n_rows // unit), -(-values_per_task // (n_features * unit))
+    return [(s.start * unit, min(s.stop * unit, n_rows)) for s in spans(n_units, units_per_task)]
 
 
 def _scan_range(reader: Reader, start: int, stop: int) -> list[Scan]:

@@ -1,7 +1,6 @@
 """The last step of a job: all that differs between a sweep, a search and a prediction."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from knnsweep.errors import FitError
 from knnsweep.kernels.lists import Lists, empty_lists
-from knnsweep.method.neighbours import Neighbours
+from knnsweep.method.recall import recall_sums, topped_up
 from knnsweep.method.searching import Searching
 from knnsweep.method.steps.pca import Projection
 from knnsweep.method.totals import Totals
@@ -24,38 +23,6 @@ class Ending(Protocol):
 
     def finish(self, searching: Searching, deep: Lists | None, part: tuple[int, int]) -> Any:
         """The result for the query range ``part``, which is a (level, index)."""
-
-
-def _topped_up(
-    searching: Searching, lists: Neighbours, ks: np.ndarray
-) -> Iterator[tuple[Neighbours, np.ndarray | slice]]:
-    """Lists, each with the ks it serves. Where buckets hold under k rows, exact lists serve k."""
-    held = (lists.rows >= 0).sum(axis=1) if searching.batch.measure.search == "lsh" else None
-    if held is None or held.min() >= ks.max():
-        yield lists, slice(None)
-        return
-    served = np.searchsorted(np.sort(ks), held, side="right")
-    short = served < len(ks)
-    exact = searching.alone(0, lists.queries[short])
-    for count in np.unique(served):
-        enough = ks <= held[served == count].min()
-        if enough.any():
-            yield Neighbours(*(field[served == count] for field in lists)), enough
-        if not enough.all():
-            yield Neighbours(*(field[served[short] == count] for field in exact)), ~enough
-
-
-def _recall(lists: Neighbours, exact: Neighbours, ks: np.ndarray) -> np.ndarray:
-    """For each k, the summed share of the k true neighbours that a query's answer holds."""
-    found = np.zeros(len(ks))
-    for column, k in enumerate(np.minimum(ks, exact.rows.shape[1]).astype(int)):
-        # A row found is a true neighbour exactly when it does not come after the k-th.
-        distances, last = lists.distances[:, :k], exact.distances[:, k - 1 : k]
-        true = (distances < last) | (distances == last) & (
-            lists.rows[:, :k] <= exact.rows[:, k - 1 : k]
-        )
-        found[column] = np.where(lists.rows[:, k - 1] < 0, 1, true.mean(axis=1)).sum()
-    return found
 
 
 @dataclass(frozen=True)
@@ -79,11 +46,11 @@ class Scoring:
         recall, checking = np.zeros((1, 1, len(ks))), 0.0
         try:
             for lists in searching.neighbours(deep):
-                for served, picked in _topped_up(searching, lists, ks):
+                for served, picked in topped_up(searching, lists, ks):
                     tally.add(served, picked)
                 if batch.measure.search == "lsh":
                     checking -= time.perf_counter()
-                    recall += _recall(lists, searching.alone(0, lists.queries), ks)
+                    recall += recall_sums(lists, searching.alone(0, lists.queries), ks)
                     checking += time.perf_counter()
         except FitError as error:
             failures = dict.fromkeys(batch.searches.tolist(), str(error))
@@ -113,7 +80,7 @@ class Listing:
     def finish(self, searching: Searching, deep: Lists | None, part: tuple[int, int]) -> Lists:
         found = empty_lists(len(searching.query_rows), self.depth)
         for lists in searching.neighbours(deep):
-            for served, _ in _topped_up(searching, lists, np.array([self.depth])):
+            for served, _ in topped_up(searching, lists, np.array([self.depth])):
                 found.distances[served.queries] = served.distances[:, : self.depth]
                 found.rows[served.queries] = served.rows[:, : self.depth]
         return found
@@ -135,6 +102,6 @@ class Predicting:
         targets, n_queries = searching.training.targets, len(searching.query_rows)
         forecast = Forecast(self.voting, n_queries, targets, searching.salts(), searching)
         for lists in searching.neighbours(deep):
-            for served, _ in _topped_up(searching, lists, np.asarray(self.voting.ks)):
+            for served, _ in topped_up(searching, lists, np.asarray(self.voting.ks)):
                 forecast.add(served)
         return forecast.predictions, forecast.probabilities

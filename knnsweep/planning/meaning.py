@@ -57,53 +57,43 @@ def _too_few_rows(cells: "Cells") -> Obstacles:
         rarest = _along(1, cells.problem.smallest_class)
         where = (wanted != NO_LIMIT) & (wanted > rarest)
         if where.any():
-            yield (
-                where,
-                (
-                    f"per_class={_least(wanted, where)} needs more rows than the rarest training "
-                    f"class has ({rarest.min()}). Use per_class <= {rarest.min()}."
-                ),
+            reason = (
+                f"per_class={_least(wanted, where)} needs more rows than the rarest training "
+                f"class has ({rarest.min()}). Use per_class <= {rarest.min()}."
             )
+            yield where, reason
     elif (where := sizes > pools).any():
-        yield (
-            where,
-            (
-                f"train_size={_least(sizes, where)} needs more rows than the smallest training set "
-                f"has ({pools.min()}). Use train_size <= {pools.min()}, or a fraction."
-            ),
+        reason = (
+            f"train_size={_least(sizes, where)} needs more rows than the smallest training set "
+            f"has ({pools.min()}). Use train_size <= {pools.min()}, or a fraction."
         )
+        yield where, reason
     ks = _along(3, np.where(cells.ks == NO_LIMIT, 1, cells.ks))
     if (where := ks > n_train).any():
-        yield (
-            where,
-            (
-                f"k={_least(ks, where)} needs more rows than the smallest training set has "
-                f"({n_train.min()}). Use k <= {n_train.min()}, or more training rows."
-            ),
+        reason = (
+            f"k={_least(ks, where)} needs more rows than the smallest training set has "
+            f"({n_train.min()}). Use k <= {n_train.min()}, or more training rows."
         )
+        yield where, reason
 
 
 def _too_few_features(cells: "Cells") -> Obstacles:
     n_features = cells.problem.n_features
     kept = _recipes(cells, lambda recipe: recipe["n_features"])
     if (where := (kept != NO_LIMIT) & (kept > n_features)).any():
-        yield (
-            where,
-            (
-                f"n_features={_least(kept, where)} is more than the data has ({n_features}). "
-                f"Use n_features <= {n_features}."
-            ),
+        reason = (
+            f"n_features={_least(kept, where)} is more than the data has ({n_features}). "
+            f"Use n_features <= {n_features}."
         )
+        yield where, reason
     kept = np.minimum(kept, n_features)
     components = _recipes(cells, lambda recipe: recipe["pca"])
     if (where := (components != NO_LIMIT) & (components > kept)).any():
-        yield (
-            where,
-            (
-                f"pca={_least(components, where)} needs more components than there are features "
-                f"({_least(kept, where)}). Use pca <= {_least(kept, where)}."
-            ),
+        reason = (
+            f"pca={_least(components, where)} needs more components than there are features "
+            f"({_least(kept, where)}). Use pca <= {_least(kept, where)}."
         )
+        yield where, reason
 
 
 def _unfit_metrics(cells: "Cells") -> Obstacles:
@@ -121,11 +111,11 @@ def _unfit_metrics(cells: "Cells") -> Obstacles:
         yield learned, "Bilinear weights are fitted to classes. For regression use pairs='none'."
     yield (
         (search == "kdtree") & ~((p >= 1) | (family == "angular")),
-        ("A k-d tree needs cosine, correlation or a Minkowski p >= 1. Use search='exact'."),
+        "A k-d tree needs cosine, correlation or a Minkowski p >= 1. Use search='exact'.",
     )
     yield (
         (search == "lsh") & ~((p == 1) | (p == 2) | (family == "angular")),
-        ("LSH serves euclidean, manhattan, cosine and correlation. Use search='exact'."),
+        "LSH serves euclidean, manhattan, cosine and correlation. Use search='exact'.",
     )
 
 
@@ -149,5 +139,5 @@ def _unfit_votes(cells: "Cells") -> Obstacles:
     several = _recipes(cells, lambda recipe: width(recipe, cells.problem.n_features) > 1)
     yield (
         joining & several,
-        ("regressor='interpolate' joins the dots of a single feature. Use one, or pca=1."),
+        "regressor='interpolate' joins the dots of a single feature. Use one, or pca=1.",
     )

@@ -64,13 +64,13 @@ class Sharing:
             for search in own:
                 holdout = holdouts[search % len(holdouts)]
                 split = Split(holdout, sizes[search % len(holdouts)], per_class)
-                key = self.space(number, split), measure, fixed, holdout.kind == "test"
+                key = self._space(number, split), measure, fixed, holdout.kind == "test"
                 groups[key][setting][_Member(split, recipe["train_size"])] = search
         return [
             batch for key, found in groups.items() for batch in self._cut(key[0], key[1], found)
         ]
 
-    def space(self, recipe: int, split: Split) -> Space:
+    def _space(self, recipe: int, split: Split) -> Space:
         """The space of a recipe, by its number, on one of its splits."""
         holdout = split.holdout
         if self.options.fit_on == "pool":
@@ -134,10 +134,9 @@ class Sharing:
         for setting in sorted(found):
             alike[frozenset(found[setting])].append(setting)
         for members, settings in alike.items():
+            ordered = sorted(members)
             # A hash is drawn from its own split's rows.
-            tiers = (
-                [[m] for m in members] if measure.search == "lsh" else self._tiers(sorted(members))
-            )
+            tiers = [[m] for m in ordered] if measure.search == "lsh" else self._tiers(ordered)
             for tier in tiers:
                 splits = tuple(member.split for member in tier)
                 for first in range(0, len(settings), _MOST_LISTS):
@@ -149,25 +148,29 @@ class Sharing:
 
     def _tiers(self, members: list[_Member]) -> Iterator[list[_Member]]:
         """Sets of splits whose lists are worth sifting from one deep list."""
-        n_train = self.problem.n_train
+        least = self.problem.n_train * _LEAST_SHARE
         for related in self._related(members):
-            chains = _chains(related)
-            rows_apart = sum(c[-1].split.size * c[-1].split.holdout.n_queries for c in chains)
-            n_queries = self.problem.n_rows(related[0].split.holdout)
-            queries_apart = sum(chain[0].split.holdout.n_queries for chain in chains)
-            least = n_train * _LEAST_SHARE
-            if len(chains) > 1 and 2 * rows_apart >= n_train * min(n_queries, queries_apart):
-                large = _chains([member for member in related if member.split.size >= least])
-                ranked = any(not chain[0].split.is_whole for chain in large)
-                step = max(1, _RANKED_ROWS // n_train if ranked else len(large))
-                for first in range(0, len(large), step):
-                    yield [member for chain in large[first : first + step] for member in chain]
-                chains = _chains([member for member in related if member.split.size < least])
-            for chain in chains:
-                while chain:
-                    least = chain[-1].split.size * _LEAST_SHARE
-                    yield [member for member in chain if member.split.size >= least]
-                    chain = [member for member in chain if member.split.size < least]
+            apart = related
+            if self._repay_one_search(_chains(related)):
+                yield from self._joined(_chains([m for m in related if m.split.size >= least]))
+                apart = [member for member in related if member.split.size < least]
+            for chain in _chains(apart):
+                yield from _by_size(chain)
+
+    def _repay_one_search(self, chains: list[list[_Member]]) -> bool:
+        """Whether a search of all the rows measures at most twice the pairs of one for each."""
+        largest = [chain[-1].split for chain in chains]
+        pairs_apart = sum(split.size * split.holdout.n_queries for split in largest)
+        queries_apart = sum(split.holdout.n_queries for split in largest)
+        n_queries = min(queries_apart, self.problem.n_rows(largest[0].holdout))
+        return len(chains) > 1 and self.problem.n_train * n_queries <= 2 * pairs_apart
+
+    def _joined(self, chains: list[list[_Member]]) -> Iterator[list[_Member]]:
+        """All together, unless their ranks would take too much memory."""
+        are_ranked = any(not chain[0].split.is_whole for chain in chains)
+        step = max(1, _RANKED_ROWS // self.problem.n_train if are_ranked else len(chains))
+        for first in range(0, len(chains), step):
+            yield [member for chain in chains[first : first + step] for member in chain]
 
     def _related(self, members: list[_Member]) -> list[list[_Member]]:
         """Folds that follow the data's structure bar whole neighbourhoods, so they do not mix."""
@@ -186,7 +189,15 @@ def _may_overflow(setting: Setting) -> bool:
 
 
 def _chains(members: Sequence[_Member]) -> list[list[_Member]]:
+    """Each holdout's nested subsets, from the smallest up."""
     return [list(chain) for _, chain in groupby(members, lambda member: member.split.holdout)]
+
+
+def _by_size(chain: list[_Member]) -> Iterator[list[_Member]]:
+    while chain:
+        least = chain[-1].split.size * _LEAST_SHARE
+        yield [member for member in chain if member.split.size >= least]
+        chain = [member for member in chain if member.split.size < least]
 
 
 def _whole_training_set(n_train: int) -> Split:

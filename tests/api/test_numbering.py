@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+import xarray as xr
 
+import knnsweep as ks
 from knnsweep.api import numbering
 
 RANDOM = np.random.default_rng(0)
@@ -29,3 +31,14 @@ def test_values_are_numbered_as_numpy_sorts_them(monkeypatch, kind):
 def test_whole_numbers_share_classes_with_floats():
     codes, classes = numbering.number_values(np.array([0, 2, 1, 2]), np.array([2.0, 0.5]))
     assert (codes.tolist(), classes) == ([0, 3, 2, 3, 3, 1], (0, 0.5, 1, 2))
+
+
+def test_labels_numbered_in_pieces_give_the_same_result(monkeypatch):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(600, 8)), random.integers(3, size=600)
+    names = np.array(["b", "d", "c", "a"])
+    arguments = {"test": (X[:40] + 0.5, names[y[:40] + 1]), "k": 2, "keep": "confusion"}
+    expected = ks.sweep(X, names[y], **arguments)
+    monkeypatch.setattr(numbering, "_AT_ONCE", 1)
+    found = ks.sweep(X, names[y], **arguments)
+    xr.testing.assert_identical(found.drop_vars("seconds"), expected.drop_vars("seconds"))

@@ -1,8 +1,9 @@
 """One sweep, from its arguments to its Dataset."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -11,15 +12,15 @@ import xarray as xr
 
 from knnsweep.api.checking import cells_of
 from knnsweep.api.evaluation import Evaluation, Labels, evaluation_of, with_defaults
-from knnsweep.api.inspecting import Inspected, inspect
-from knnsweep.api.placing import reader_of, resources_of, storage_of
+from knnsweep.api.inspecting import Inspected, inspect_data
+from knnsweep.api.placing import resources_of
 from knnsweep.api.provenance import provenance_of
+from knnsweep.api.readers import storage_of
 from knnsweep.api.targets import refuse_merged_classes
 from knnsweep.axes import values
 from knnsweep.axes.grid import read_grid
 from knnsweep.axes.options import OPTIONS, read_options
 from knnsweep.datasets.data import Data
-from knnsweep.datasets.named import NAMED_SETS
 from knnsweep.engine.events import Event, Kind, Listener
 from knnsweep.engine.graph import run_jobs
 from knnsweep.engine.runner import Runner
@@ -28,37 +29,20 @@ from knnsweep.errors import InputError, SweepWarning
 from knnsweep.method.endings import Scoring
 from knnsweep.method.totals import Totals
 from knnsweep.method.training import Questions, Training
+from knnsweep.method.votes.voting import Voting
 from knnsweep.planning.cells import Cells
 from knnsweep.planning.demand import demand_of, voting_of
 from knnsweep.planning.jobs import Job, cut_jobs
 from knnsweep.planning.plans import Plan, describe_plan, headline_of
+from knnsweep.planning.problem import Problem
 from knnsweep.planning.sharing import Sharing
+from knnsweep.planning.sizing import Resources
 from knnsweep.planning.storage import Storage, label_bytes
 from knnsweep.results.ledger import Ledger
 from knnsweep.results.memory import result_bytes
 from knnsweep.results.provenance import Provenance
 
-_SET_NAMES = {"train": "training rows", "test": "test rows"}
-
-
-def inspect_data(data: Data, runner: Runner, missing: str) -> dict[str, Inspected]:
-    is_named = data.source is not None and data.source.get("source") in NAMED_SETS
-    return {
-        name: inspect(
-            reader_of(rows, runner, is_named), runner, missing, _SET_NAMES[name], data.feature_names
-        )
-        for name, rows in (("train", data.train), ("test", data.test))
-        if rows is not None
-    }
-
-
-def labels_of(data: Data, sets: Mapping[str, Inspected]) -> Labels:
-    """Without those of dropped rows."""
-    labels: tuple[Any, ...] = data.labels, data.test_labels, data.group_labels
-    owners = zip(("train", "test", "train"), labels, strict=True)
-    return Labels(
-        *(sets[name].without_dropped(own) if name in sets else own for name, own in owners)
-    )
+_BYTES_WORTH_A_PLAN = 2**28
 
 
 class Sweep:
@@ -70,78 +54,66 @@ class Sweep:
         self.chunks = None if chunks is None else values.read("chunks", values.whole(), chunks)
         self.data, self.name = data, uuid4().hex[:8]
         self.listeners: list[Listener] = []
-        self._ledger: Ledger | None = None
+        self._snapshot: Callable[[], xr.Dataset] = xr.Dataset
         self._done = self._total = 0.0
 
+    def outline(self) -> Cells:
+        """The cells as the labels alone show them. It refuses a grid that makes no sense."""
+        labels = Labels(self.data.labels, self.data.test_labels, self.data.group_labels)
+        return cells_of(self.grid, self._evaluation(labels, outline=True).problem)
+
     def plan(self, runner: Runner, store: Any = None) -> Plan:
-        cells = cells_of(self.grid, self._evaluation({}, outline=True).problem)
+        cells = self.outline()
         searches = np.flatnonzero(cells.possible.any(axis=(2, 3)))
-        jobs = self._jobs(cells, {(0, 0): searches}, runner, False, store is not None)
-        storage = self._storage(cells, runner)
+        storage, sharing = self._storage(cells.problem, runner), Sharing(cells, has_gaps=False)
+        resources = resources_of(runner, self.chunks, saving=store is not None)
+        jobs = _jobs({(0, 0): searches}, sharing, voting_of(cells), storage, resources)
         return describe_plan(cells, jobs, storage, runner.threads, result_bytes(cells))
 
     def run(self, runner: Runner, store: Any) -> xr.Dataset:
-        if not self.data.train.in_memory and self.data.train.nbytes > 2**28:
+        if not self.data.train.in_memory and self.data.train.nbytes > _BYTES_WORTH_A_PLAN:
             self.plan(runner)  # It refuses what cannot run, before the scan has read everything.
         sets = inspect_data(self.data, runner, str(self.options.missing))
-        evaluation = self._evaluation(sets)
+        evaluation = self._evaluation(_kept_labels(self.data, sets))
         cells = cells_of(self.grid, evaluation.problem)
         _warn_of(cells.reasons)
         provenance = provenance_of(self.data, sets, evaluation, self.grid)
+        voting, storage = voting_of(cells), self._storage(cells.problem, runner)
+        sharing = Sharing(cells, has_gaps=any(own.has_gaps for own in sets.values()))
+        resources = resources_of(runner, self.chunks, saving=store is not None)
         with _ledger_for(store, cells, provenance) as ledger:
-            has_gaps = any(own.has_gaps for own in sets.values())
-            jobs = self._jobs(cells, ledger.missing(), runner, has_gaps, store is not None)
-            self._ledger, self._total = ledger, sum(job.seconds for job in jobs)
+            jobs = _jobs(ledger.missing(), sharing, voting, storage, resources)
+            self._total = sum(job.seconds for job in jobs)
+            self._snapshot = partial(ledger.dataset, provisional=True)
             self.announce("started", headline_of(cells))
             if jobs:
-                self._compute(jobs, _inputs(cells, sets, evaluation), runner, ledger)
+                self._compute(jobs, _inputs(sets, evaluation, voting), storage, runner, ledger)
             result = ledger.dataset()
         if ledger.failures and not (result.status == "done").any():
             raise InputError(" ".join(ledger.failures))
         _warn_of(ledger.failures)
-        self.announce("finished", result=result)
+        self._snapshot = lambda: result
+        self.announce("finished")
         return result
 
-    def announce(self, kind: Kind, message: str = "", result: xr.Dataset | None = None) -> None:
-        def snapshot() -> xr.Dataset:
-            if result is not None or self._ledger is None:
-                return xr.Dataset() if result is None else result
-            return self._ledger.dataset(provisional=True)
-
+    def announce(self, kind: Kind, message: str = "") -> None:
         for listener in self.listeners:
-            listener(Event(kind, self.name, self._done, self._total, message, snapshot))
+            listener(Event(kind, self.name, self._done, self._total, message, self._snapshot))
 
-    def _evaluation(self, sets: Mapping[str, Inspected], outline: bool = False) -> Evaluation:
-        labels, n_features = labels_of(self.data, sets), self.data.train.shape[1]
+    def _evaluation(self, labels: Labels, outline: bool = False) -> Evaluation:
+        n_features = self.data.train.shape[1]
         evaluation = evaluation_of(labels, n_features, self.grid, self.options, outline)
         refuse_merged_classes(self.data.encoding, evaluation.problem.task)
         return evaluation
 
-    def _jobs(
-        self,
-        cells: Cells,
-        missing: Mapping[tuple[int, int], np.ndarray],
-        runner: Runner,
-        has_gaps: bool,
-        saving: bool,
-    ) -> list[Job]:
-        problem, voting, sharing = cells.problem, voting_of(cells), Sharing(cells, has_gaps)
-        answers = len(cells.ballots) * len(cells.ks) * problem.n_targets
-        demand = demand_of(voting, 16 * answers * ("predictions" in voting.keep))
-        return cut_jobs(
-            {part: sharing.batches(searches) for part, searches in missing.items()},
-            {"train": problem.n_train, "test": problem.n_test},
-            self._storage(cells, runner),
-            demand,
-            resources_of(runner, self.chunks, saving),
-        )
+    def _storage(self, problem: Problem, runner: Runner) -> Storage:
+        storage = storage_of(self.data.train, problem.n_train, runner, self.data.test)
+        held = storage.shared_bytes + label_bytes(problem)
+        return storage._replace(shared_bytes=held, n_classes=len(problem.classes))
 
-    def _storage(self, cells: Cells, runner: Runner) -> Storage:
-        storage = storage_of(self.data.train, cells.problem.n_train, runner, self.data.test)
-        held = storage.shared_bytes + label_bytes(cells.problem)
-        return storage._replace(shared_bytes=held, n_classes=len(cells.problem.classes))
-
-    def _compute(self, jobs: Sequence[Job], inputs: Inputs, runner: Runner, ledger: Ledger) -> None:
+    def _compute(
+        self, jobs: Sequence[Job], inputs: Inputs, storage: Storage, runner: Runner, ledger: Ledger
+    ) -> None:
         def receive(job: Job, results: list[Totals]) -> None:
             for totals in results:
                 ledger.add(totals)
@@ -149,20 +121,41 @@ class Sweep:
             self.announce("progress")
 
         try:
-            storage = self._storage(ledger.cells, runner)
             run_jobs(jobs, inputs, storage, runner, receive, saved=ledger.fits)
         finally:
             inputs.training.abandoned = True
 
 
-def _inputs(cells: Cells, sets: Mapping[str, Inspected], evaluation: Evaluation) -> Inputs:
-    targets = evaluation.targets
-    training = Training(
-        sets["train"].reader, targets.train, len(targets.classes), evaluation.splits
+def _kept_labels(data: Data, sets: Mapping[str, Inspected]) -> Labels:
+    train, test = sets["train"], sets.get("test")
+    return Labels(
+        train.without_dropped(data.labels),
+        None if test is None else test.without_dropped(data.test_labels),
+        train.without_dropped(data.group_labels),
     )
+
+
+def _jobs(
+    missing: Mapping[tuple[int, int], np.ndarray],
+    sharing: Sharing,
+    voting: Voting,
+    storage: Storage,
+    resources: Resources,
+) -> list[Job]:
+    """``missing`` has the searches that each range of queries still needs."""
+    batches = {part: sharing.batches(searches) for part, searches in missing.items()}
+    lengths = {"train": sharing.problem.n_train, "test": sharing.problem.n_test}
+    predictions = len(voting.ballots) * len(voting.ks) * voting.n_targets
+    demand = demand_of(voting, 16 * predictions if "predictions" in voting.keep else 0)
+    return cut_jobs(batches, lengths, storage, demand, resources)
+
+
+def _inputs(sets: Mapping[str, Inspected], evaluation: Evaluation, voting: Voting) -> Inputs:
+    targets = evaluation.targets
+    training = Training(sets["train"].reader, targets.train, voting.n_classes, evaluation.splits)
     truth = {"train": targets.train, "test": targets.test}
     questions = {name: Questions(own.reader, truth[name]) for name, own in sets.items()}
-    return Inputs(training, questions, Scoring(voting_of(cells)))
+    return Inputs(training, questions, Scoring(voting))
 
 
 def _ledger_for(store: Any, cells: Cells, provenance: Provenance) -> AbstractContextManager[Ledger]:

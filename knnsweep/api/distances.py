@@ -115,8 +115,10 @@ def _geometry(metric: str, p: float | None, width: int) -> Geometry:
     record = METRICS[metric]
     if record.family == "minkowski":
         return Minkowski([Norm(canonical(settings)["p"], width, False)])
-    if record.family in ("angular", "custom"):
-        return Angular(width, record.centred) if record.family == "angular" else Custom(record)
+    if record.family == "angular":
+        return Angular(width, record.centred)
+    if record.family == "custom":
+        return Custom(record)
     raise InputError(f"metric={metric!r} ranks rows, but has no full matrix. Use neighbors.")
 
 

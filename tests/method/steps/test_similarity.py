@@ -9,7 +9,7 @@ from knnsweep.method.bilinear import sampled_pairs, solvers
 from knnsweep.method.bilinear.masks import make_mask
 from knnsweep.method.bilinear.pairs import draw_pairs
 from knnsweep.method.steps.similarity import LearnSimilarity
-from tests.method.fit_rows import fit_rows
+from tests.method.steps.fit_rows import fit_rows
 
 SHAPE = (3, 4)
 MASKS = ["pointwise", "neighbor", "full"]

@@ -1,4 +1,4 @@
-"""Work is counted as it runs, and held to what ``plan`` said."""
+"""The tasks of large fits and of shards, counted as they run."""
 
 from itertools import pairwise
 
@@ -6,14 +6,10 @@ import dask
 import numpy as np
 import pytest
 import xarray as xr
-from dask.task_spec import Task
 
 import knnsweep as ks
-from knnsweep.api import numbering
-from knnsweep.engine.on_cluster import ClusterRunner
 from knnsweep.engine.runner import LocalRunner
 from knnsweep.method import spaces, splits
-from knnsweep.method.endings import Scoring
 from knnsweep.method.search.finder import Finder
 from knnsweep.method.steps.pca import PCA
 from knnsweep.method.steps.scaling import Scale
@@ -32,33 +28,6 @@ def short_segments(monkeypatch):
     monkeypatch.setattr(spaces, "tile_rows", lambda _: 4)
     monkeypatch.setattr(spaces, "TILES_PER_SEGMENT", 2)
     monkeypatch.setattr(splits, "_STRETCH", 50)
-
-
-@pytest.mark.parametrize(
-    ("settings", "searches", "passes", "fits"),
-    [
-        ({"k": range(1, 50), "weights": ["uniform", "inverse"], "test": TEST}, 1, 1, 0),
-        ({"p": [1, 2, 3], "cv": 10, "repeats": 3}, 90, 1, 0),
-        ({"train_size": range(100, 600, 50), "repeats": 5, "test": TEST}, 50, 1, 0),
-        ({"pca": range(1, 9), "p": [1, 2], "scale": "standard", "cv": 4}, 64, 4, 8),
-        ({"pca": 3, "train_size": [200, 400], "fit_on": "pool", "test": TEST}, 2, 1, 1),
-        ({"metric": ["minkowski", "euclidean", "cosine"], "p": [1, 2], "test": TEST}, 3, 2, 0),
-    ],
-)
-def test_cells_share_passes_and_fits(settings, searches, passes, fits, count_calls, one_thread):
-    finished = count_calls(Scoring, "finish")
-    fitted = count_calls(Scale, "finish"), count_calls(PCA, "finish")
-    searched = count_calls(Finder, "nearest")
-    planned = ks.plan(X, y, **settings)
-    ks.sweep(X, y, **settings)
-    assert (planned.searches, planned.passes, planned.fits) == (searches, passes, fits)
-    batches = {id(searching.batch): searching.batch for _, searching, *_ in finished}.values()
-    assert (len(batches), sum(len(batch.searches) for batch in batches)) == (passes, searches)
-    assert sum(map(len, fitted)) == fits
-    n_queries = len(TEST[0] if "test" in settings else X)
-    # Folds that have fits of their own each search their own queries, and so once between them.
-    expected = n_queries * (passes if "test" in settings else 1)
-    assert sum(len(queries) for _, queries, *_ in searched) == expected
 
 
 @pytest.mark.parametrize("wave_tasks", [waves.WAVE_TASKS, 1])
@@ -91,17 +60,6 @@ def test_a_large_fit_has_the_same_bits_in_one_task_and_in_many(short_segments, m
     xr.testing.assert_equal(spectrum(2, None), expected)
 
 
-def test_a_run_of_a_splits_rows_is_found_without_listing_them_all(short_segments):
-    tags = rng.integers(-1, 3, size=600).astype(np.int32)
-    tags[100:250] = -1
-    pool = np.flatnonzero(tags > 0)
-    holdout = splits.Holdout("fold", 0, 0, 0, int((tags == 0).sum()), len(pool))
-    drawn = splits.Splits(600, {holdout.tagging: tags})
-    for start, stop in [(0, None), (0, 1), (7, 7), (13, 140), (len(pool) - 3, 900)]:
-        found = drawn.rows(splits.Split(holdout, len(pool)), slice(start, stop))
-        np.testing.assert_array_equal(found, pool[start:stop])
-
-
 def test_a_jobs_shards_run_together_so_that_it_is_saved_early(count_calls, monkeypatch, one_thread):
     monkeypatch.setattr(jobs, "LONGEST_JOB_SECONDS", 1e-4)
     searched = count_calls(Finder, "nearest")
@@ -109,24 +67,6 @@ def test_a_jobs_shards_run_together_so_that_it_is_saved_early(count_calls, monke
     order = [finder.batch.measure.metric.name for finder, *_ in searched]
     assert len(order) >= 30
     assert sum(a != b for a, b in pairwise(order)) == 2
-
-
-def test_labels_numbered_in_pieces_give_the_same_result(monkeypatch):
-    names = np.array(["b", "d", "c", "a"])
-    arguments = {"test": (TEST[0], names[TEST[1] + 1]), "k": 2, "keep": "confusion"}
-    expected = ks.sweep(X, names[y], **arguments)
-    monkeypatch.setattr(numbering, "_AT_ONCE", 1)
-    found = ks.sweep(X, names[y], **arguments)
-    xr.testing.assert_identical(found.drop_vars("seconds"), expected.drop_vars("seconds"))
-
-
-def test_sending_a_graph_to_a_cluster_hashes_none_of_it(two_workers, count_calls):
-    hashed = count_calls(Task, "__dask_tokenize__")
-    runner, found = ClusterRunner(two_workers, lambda: None), {}
-    graph = {"total": Task("total", np.sum, runner.share("rows", y))}
-    runner.run(graph, ["total"], found.__setitem__)
-    runner.close()
-    assert (found, hashed) == ({"total": y.sum()}, [])
 
 
 @pytest.mark.parametrize("damaged", [False, True])

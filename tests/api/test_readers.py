@@ -7,7 +7,7 @@ import xarray as xr
 import zarr
 
 import knnsweep as ks
-from knnsweep.api import placing
+from knnsweep.api import readers
 from knnsweep.datasets import rows, zarr_rows
 from knnsweep.engine.runner import LocalRunner
 
@@ -20,8 +20,8 @@ PASSES = 3  # the scan, the fit and the search
 @pytest.fixture(autouse=True)
 def short_blocks(monkeypatch, one_thread):
     """600 rows then behave as a store of 30 blocks does."""
-    monkeypatch.setattr(placing, "_CACHED_BYTES", 0)
-    for module in (placing, rows, zarr_rows):
+    monkeypatch.setattr(readers, "_CACHED_BYTES", 0)
+    for module in (readers, rows, zarr_rows):
         monkeypatch.setattr(module, "BLOCK_BYTES", 20 * X[0].nbytes)
 
 
@@ -53,9 +53,9 @@ def test_columns_too_tall_for_memory_are_read_in_bands(tmp_path, count_calls):
     stored = rows.as_rows(zarr.create_array(tmp_path, data=X, chunks=(600, 1)))
     runner, reads = LocalRunner(), count_calls(zarr_rows.ZarrRows, "_read")
     runner.task_bytes = X.nbytes
-    reader = placing.reader_of(stored, runner)
+    reader = readers.reader_of(stored, runner)
     found = np.concatenate([reader.read(start, start + 7) for start in range(0, 595, 7)])
     np.testing.assert_array_equal(found, X[:595])
     assert [read[1:] for read in reads] == [(0, 200), (200, 400), (400, 600)]
-    assert placing.storage_of(stored, 600, runner).decodes == 3
+    assert readers.storage_of(stored, 600, runner).decodes == 3
     assert reader.read(200, 200).shape == (0, 4)

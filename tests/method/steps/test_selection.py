@@ -5,7 +5,7 @@ from sklearn.metrics import mutual_info_score
 
 from knnsweep.method.steps import sampling
 from knnsweep.method.steps.selection import selection_step
-from tests.method.fit_rows import fit_rows
+from tests.method.steps.fit_rows import fit_rows
 
 METHODS = ["f_score", "mutual_info", "relief"]
 

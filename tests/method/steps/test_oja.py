@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
 from knnsweep.method.steps.oja import Oja
-from tests.method.fit_rows import fit_rows
+from tests.method.steps.fit_rows import fit_rows
 
 X, y = load_digits(return_X_y=True)
 
