@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from knnsweep.axes.metrics import Metric
+from knnsweep.axes.metrics import METRICS, Metric
 from knnsweep.errors import FitError
 from knnsweep.kernels.frames import Images
 
@@ -24,7 +24,8 @@ def image_distances(
     Each depends on its own pair alone, and is exactly 0 for equal images. The metric's kernel
     computes them from the queries and candidates as ``Images``, the positions, height and width.
     """
-    return resolve_name(metric.kernel)(
+    # From this process's table: a pickled record need not know where kernels are now.
+    return resolve_name(METRICS[metric.name].kernel)(
         _with_backgrounds(queries, image_shape),
         _with_backgrounds(candidates, image_shape),
         np.ascontiguousarray(positions, dtype=np.int32),

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 from sklearn.datasets import load_digits
 
-from knnsweep.axes.metrics import METRICS
+from knnsweep.axes.metrics import METRICS, Metric
 from knnsweep.errors import FitError
 from knnsweep.kernels import deformation, tangent
 from knnsweep.method.images import image_distances
@@ -122,3 +122,11 @@ def test_shifted_digits_are_found_more_often_than_by_euclidean_distance(metric):
 def test_pixels_that_would_overflow_are_refused():
     with pytest.raises(FitError, match="Rescale"):
         all_pairs("tangent", (2, 2), np.eye(4), -1e100 * np.eye(4))
+
+
+def test_a_pickled_record_that_names_no_kernel_gives_the_same_distances():
+    X = np.random.default_rng(0).random((3, 16))
+    arguments = (4, 4), X, X, np.tile(np.arange(3), (3, 1))
+    expected = image_distances(METRICS["tangent"], *arguments)
+    found = image_distances(Metric("tangent", "image"), *arguments)
+    np.testing.assert_array_equal(found, expected)
