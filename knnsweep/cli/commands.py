@@ -40,8 +40,6 @@ def run(settings: Settings) -> None:
                 "The target's numbers are taken as classes. "
                 "If they are amounts, give --task regression."
             )
-        if not client.nthreads():
-            ks.plan(data, **arguments)  # A mistake is refused now, not after a wait in a queue.
         say(f"Dashboard: {client.dashboard_link}")
         store = settings.get("store")
         result = ks.sweep(data, **arguments, store=store, client=client, progress=True)

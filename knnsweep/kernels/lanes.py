@@ -158,6 +158,7 @@ def _choosing(comparison: str) -> Callable[..., Any]:
 
 @intrinsic
 def larger(_: Any, a: Any, b: Any) -> Any:
+    """``b`` where either is NaN."""
     return a(a, b), _choosing(">")
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from knnsweep.errors import InputError
 from knnsweep.kernels.lists import MOST_CANDIDATES
 from knnsweep.method.batch import Batch
-from knnsweep.method.search import paces
+from knnsweep.method.search import adaptive, paces
 from knnsweep.method.totals import query_range
 from knnsweep.planning import costs, fits
 from knnsweep.planning.costs import Memory, Time, Workload
@@ -14,7 +14,7 @@ from knnsweep.planning.storage import Storage
 from knnsweep.planning.units import MEGABYTE, show_bytes
 
 _BLOCK_BYTES, _LEAST_QUERY_BYTES = 512 * MEGABYTE, 4 * MEGABYTE
-_FEWEST_BLOCK_ROWS, _BLOCK_ROWS = 64, 2**15
+_FEWEST_BLOCK_ROWS = 64
 
 
 class Resources(NamedTuple):
@@ -73,9 +73,11 @@ def size_batch(
 ) -> SizedBatch:
     """``kept_bytes`` are those of the fits that a worker keeps from earlier jobs."""
     start, stop = query_range(load.n_rows, *part)
-    load = _with_search_chosen(load, load.n_queries * (stop - start) / load.n_rows)
+    n_queries = load.n_queries * (stop - start) / load.n_rows
+    load = _with_search_chosen(load, n_queries)
     batch, storage = load.batch, load.storage
-    block_rows, memory = _fit_in_memory(load, resources, kept_bytes)
+    wanted_rows = _block_rows(load, n_queries / resources.threads, resources)
+    block_rows, memory = _fit_in_memory(load, wanted_rows, resources, kept_bytes)
     time = costs.batch_time(load)
     if not (fits.fits_apart(batch, storage) or batch.space.is_per_query):
         time = time._replace(preparing=time.preparing + fits.fit_seconds(batch.space, storage))
@@ -86,7 +88,7 @@ def size_batch(
 
 
 def _with_search_chosen(load: Workload, n_queries: float) -> Workload:
-    """A tree that pays whatever the values is chosen here, so that it gets larger blocks."""
+    """A tree that pays whatever the values is chosen here, so that its cost is the plan's."""
     batch, measure = load.batch, load.batch.measure
     is_open = measure.search == "exact" and measure.metric.family == "minkowski"
     if not is_open or batch.space.is_per_query:
@@ -96,10 +98,11 @@ def _with_search_chosen(load: Workload, n_queries: float) -> Workload:
     return load._replace(batch=batch._replace(measure=measure._replace(search="kdtree")))
 
 
-def _fit_in_memory(load: Workload, resources: Resources, kept_bytes: int) -> tuple[int, Memory]:
+def _fit_in_memory(
+    load: Workload, block_rows: int, resources: Resources, kept_bytes: int
+) -> tuple[int, Memory]:
     """The rows of a block, and the memory that a task then needs."""
     batch, storage, n_rows = load.batch, load.storage, load.scope.n_rows
-    block_rows = _block_rows(batch, n_rows, storage, resources)
     memory = costs.batch_memory(load, block_rows)
     excess = memory.fixed + kept_bytes + _LEAST_QUERY_BYTES - resources.task_bytes
     if excess > 0 and not resources.chunks:
@@ -112,14 +115,21 @@ def _fit_in_memory(load: Workload, resources: Resources, kept_bytes: int) -> tup
     return block_rows, memory
 
 
-def _block_rows(batch: Batch, n_rows: int, storage: Storage, resources: Resources) -> int:
+def _block_rows(load: Workload, queries_per_thread: float, resources: Resources) -> int:
     """As few blocks as fit, since each starts with poor thresholds. Threads get equal shares."""
     if resources.chunks:
         return min(resources.chunks, MOST_CANDIDATES)
-    indexed = batch.measure.search in ("kdtree", "lsh")
+    batch, n_rows = load.batch, load.scope.n_rows
+    may_index = batch.measure.search in ("kdtree", "lsh") or (
+        batch.measure.search == "exact"
+        and batch.measure.metric.family in ("minkowski", "angular")
+        and adaptive.tree_may_pay(batch.norms, n_rows, queries_per_thread, load.depth)
+    )
     room = min(_BLOCK_BYTES, resources.task_bytes // 3)
-    fitting = max(_FEWEST_BLOCK_ROWS, room // costs.bytes_per_block_row(batch, storage))
-    blocks = math.ceil(n_rows / min(fitting, MOST_CANDIDATES if indexed else _BLOCK_ROWS))
+    fitting = max(_FEWEST_BLOCK_ROWS, room // costs.bytes_per_block_row(batch, load.storage))
+    blocks = math.ceil(
+        n_rows / min(fitting, MOST_CANDIDATES if may_index else adaptive.SCANNED_ROWS)
+    )
     if blocks > resources.threads:
         blocks += -blocks % resources.threads
     return math.ceil(n_rows / blocks)

@@ -22,7 +22,7 @@ RULE = np.dtype(
     ],
     align=True,
 )
-"""The settings that break_ties the weights."""
+"""The settings that decide the weights."""
 
 TIE = 1e-9
 """Sums of weights within this share of one another are equal."""

@@ -14,7 +14,7 @@ from knnsweep.method.search.geometry import Geometry
 from knnsweep.method.search.plain import Block, Index
 from knnsweep.method.search.pruned import PrunedIndex
 from knnsweep.method.search.tree import TreeIndex
-from knnsweep.method.slicing import spans
+from knnsweep.method.slicing import evenly, spans
 
 SCANNED_ROWS = 2**15
 """A scan slows once its estimates outgrow the cache, where a tree gains from every row."""
@@ -47,10 +47,6 @@ def local_dimension(distances: np.ndarray) -> float:
         return float(1 / growth.mean())
 
 
-def _evenly(values: np.ndarray, count: int) -> np.ndarray:
-    return np.ascontiguousarray(values[:: -(-len(values) // count)])
-
-
 class AdaptiveIndex(Index):
     def __init__(self, block: Block, geometry: Geometry, experience: Experience) -> None:
         super().__init__(block, geometry)
@@ -65,14 +61,14 @@ class AdaptiveIndex(Index):
         depth, experience = lists.rows.shape[2], self.experience
         sizes = self.geometry.norms, len(self.block.rows), experience.n_queries, depth
         if experience.suits_a_tree is None and tree_may_pay(*sizes):
-            trial = Tagged(*(_evenly(side, _TRIAL_QUERIES) for side in queries))
+            trial = Tagged(*(evenly(side, _TRIAL_QUERIES) for side in queries))
             looks_flat = tree_may_pay(*sizes, self._dimension(trial.X))
             experience.suits_a_tree = looks_flat and self._tree_wins(trial, depth)
         for index in [self._tree] if experience.suits_a_tree else self._scans:
             index.search(queries, lists)
 
     def _dimension(self, Q: np.ndarray) -> float:
-        sample, last = _evenly(self.block.X, _SAMPLE_ROWS), self.geometry.n_settings - 1
+        sample, last = evenly(self.block.X, _SAMPLE_ROWS), self.geometry.n_settings - 1
         distances = self.geometry.matrix(Q, sample, last)
         if self.geometry.norms[last].half_square:
             distances = np.sqrt(distances)

@@ -178,7 +178,8 @@ class Quads(Sketch):
 
     def pack(self, rows: Tagged, are_queries: bool) -> Packed:
         quads = -(-self.width // 4)
-        packed = _room(rows, quads - (-quads // packing.STRETCH), np.uint32)
+        stretches = -(-quads // packing.STRETCH)
+        packed = _room(rows, quads + stretches, np.uint32)
         shifting = _shifting(rows.X, self.frame.centre, self.scale, 4 * quads)
         packing.pack_quads(shifting, packing.QUAD_REACH if are_queries else 0, packed)
         return packed

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from knnsweep.method.slicing import evenly
+
 _SAMPLE_ROWS, _CHECKED_ROWS = 1024, 128
 _MOST_DIRECTIONS, _STEP = 128, 16
 # The share of the variance that is worth a projection, and the share past which more directions
@@ -16,7 +18,7 @@ def may_pay(n_rows: int, n_queries: int, width: int, depth: int) -> bool:
 
 
 def sample_rows(X: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(X[:: max(1, len(X) // (_SAMPLE_ROWS + _CHECKED_ROWS))])
+    return evenly(X, _SAMPLE_ROWS + _CHECKED_ROWS)
 
 
 def leading_directions(sample: np.ndarray) -> np.ndarray | None:
@@ -28,7 +30,7 @@ def leading_directions(sample: np.ndarray) -> np.ndarray | None:
     is_checked = np.arange(len(sample)) % (_SAMPLE_ROWS // _CHECKED_ROWS + 1) == 0
     fitted, checked = sample[~is_checked], sample[is_checked]
     most = min(_MOST_DIRECTIONS, sample.shape[1] // 3 // _STEP * _STEP)
-    basis = fitted[:: len(fitted) // (most + _STEP)][: most + _STEP].T
+    basis = evenly(fitted, most + _STEP).T
     for _ in range(2):
         basis = np.linalg.qr(fitted.T @ (fitted @ basis))[0]
     scores = fitted @ basis
