@@ -38,6 +38,8 @@ class Workload(NamedTuple):
     n_queries: int
     """How many of those rows some holdout asks about."""
     n_holdouts: int
+    tries_a_tree: bool = False
+    """Whether each job will grow trees if the rows turn out to suit them."""
 
     @classmethod
     def of(cls, batch: Batch, storage: Storage, demand: Demand, n_rows: int) -> "Workload":
@@ -106,7 +108,7 @@ def _index_nanoseconds(load: Workload) -> float:
     batch, packing = load.batch, 1.0 * load.batch.width
     if batch.measure.hashes:
         return packing + math.prod(batch.measure.hashes) * (10 + _PRODUCT_TERM * batch.width)
-    if batch.measure.search == "kdtree":
+    if batch.measure.search == "kdtree" or load.tries_a_tree:
         return packing + paces.tree_row(batch.norms)
     may_project = subspace.may_pay(load.scope.n_rows, load.n_rows, batch.width, load.depth)
     if batch.measure.search == "exact" and may_project:

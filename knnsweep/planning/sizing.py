@@ -15,6 +15,7 @@ from knnsweep.planning.units import MEGABYTE, show_bytes
 
 _BLOCK_BYTES, _LEAST_QUERY_BYTES = 512 * MEGABYTE, 4 * MEGABYTE
 _FEWEST_BLOCK_ROWS = 64
+_TREE_FAMILIES = ("minkowski", "angular")
 
 
 class Resources(NamedTuple):
@@ -73,11 +74,9 @@ def size_batch(
 ) -> SizedBatch:
     """``kept_bytes`` are those of the fits that a worker keeps from earlier jobs."""
     start, stop = query_range(load.n_rows, *part)
-    n_queries = load.n_queries * (stop - start) / load.n_rows
-    load = _with_search_chosen(load, n_queries)
+    load = _with_search_chosen(load, load.n_queries * (stop - start) / load.n_rows, resources)
     batch, storage = load.batch, load.storage
-    wanted_rows = _block_rows(load, n_queries / resources.threads, resources)
-    block_rows, memory = _fit_in_memory(load, wanted_rows, resources, kept_bytes)
+    block_rows, memory = _fit_in_memory(load, resources, kept_bytes)
     time = costs.batch_time(load)
     if not (fits.fits_apart(batch, storage) or batch.space.is_per_query):
         time = time._replace(preparing=time.preparing + fits.fit_seconds(batch.space, storage))
@@ -87,22 +86,22 @@ def size_batch(
     return SizedBatch(batch, block_rows, part, stop - start, time, memory, most_shards)
 
 
-def _with_search_chosen(load: Workload, n_queries: float) -> Workload:
-    """A tree that pays whatever the values is chosen here, so that its cost is the plan's."""
-    batch, measure = load.batch, load.batch.measure
-    is_open = measure.search == "exact" and measure.metric.family == "minkowski"
-    if not is_open or batch.space.is_per_query:
+def _with_search_chosen(load: Workload, n_queries: float, resources: Resources) -> Workload:
+    """A tree is chosen here if it pays whatever the values, and allowed for if it may pay."""
+    batch, measure, n_rows = load.batch, load.batch.measure, load.scope.n_rows
+    family = measure.metric.family
+    if measure.search != "exact" or family not in _TREE_FAMILIES or batch.space.is_per_query:
         return load
-    if not paces.tree_pays(batch.norms, load.scope.n_rows, n_queries / 2, load.depth):
-        return load
-    return load._replace(batch=batch._replace(measure=measure._replace(search="kdtree")))
+    if family == "minkowski" and paces.tree_pays(batch.norms, n_rows, n_queries / 2, load.depth):
+        return load._replace(batch=batch._replace(measure=measure._replace(search="kdtree")))
+    may_pay = adaptive.tree_may_pay(batch.norms, n_rows, n_queries / resources.threads, load.depth)
+    return load._replace(tries_a_tree=may_pay)
 
 
-def _fit_in_memory(
-    load: Workload, block_rows: int, resources: Resources, kept_bytes: int
-) -> tuple[int, Memory]:
+def _fit_in_memory(load: Workload, resources: Resources, kept_bytes: int) -> tuple[int, Memory]:
     """The rows of a block, and the memory that a task then needs."""
     batch, storage, n_rows = load.batch, load.storage, load.scope.n_rows
+    block_rows = _block_rows(load, resources)
     memory = costs.batch_memory(load, block_rows)
     excess = memory.fixed + kept_bytes + _LEAST_QUERY_BYTES - resources.task_bytes
     if excess > 0 and not resources.chunks:
@@ -115,21 +114,15 @@ def _fit_in_memory(
     return block_rows, memory
 
 
-def _block_rows(load: Workload, queries_per_thread: float, resources: Resources) -> int:
+def _block_rows(load: Workload, resources: Resources) -> int:
     """As few blocks as fit, since each starts with poor thresholds. Threads get equal shares."""
     if resources.chunks:
         return min(resources.chunks, MOST_CANDIDATES)
     batch, n_rows = load.batch, load.scope.n_rows
-    may_index = batch.measure.search in ("kdtree", "lsh") or (
-        batch.measure.search == "exact"
-        and batch.measure.metric.family in ("minkowski", "angular")
-        and adaptive.tree_may_pay(batch.norms, n_rows, queries_per_thread, load.depth)
-    )
+    indexed = batch.measure.search in ("kdtree", "lsh") or load.tries_a_tree
     room = min(_BLOCK_BYTES, resources.task_bytes // 3)
     fitting = max(_FEWEST_BLOCK_ROWS, room // costs.bytes_per_block_row(batch, load.storage))
-    blocks = math.ceil(
-        n_rows / min(fitting, MOST_CANDIDATES if may_index else adaptive.SCANNED_ROWS)
-    )
+    blocks = math.ceil(n_rows / min(fitting, MOST_CANDIDATES if indexed else adaptive.SCANNED_ROWS))
     if blocks > resources.threads:
         blocks += -blocks % resources.threads
     return math.ceil(n_rows / blocks)

@@ -41,6 +41,12 @@ def test_ten_queries_give_every_thread_a_shard_within_a_small_workers_memory(sto
     assert planned.task_bytes <= 700e6
 
 
+def test_rows_that_may_suit_a_tree_are_not_cut_into_jobs_that_each_grow_it(store):
+    sizes = {"test": store(10_000, 16), "threads": 2, "memory": "4GB"}
+    planned = ks.plan(*store(300_000, 16), **sizes)
+    assert (planned.tasks, planned.shards) == (2, 1)
+
+
 def test_a_million_queries_are_cut_to_fit_memory(store):
     planned = ks.plan(*store(2000), test=store(10**6), threads=2, memory="200MB", **GRID)
     assert planned.tasks >= 8 * 256 * 10**6 / 200e6
