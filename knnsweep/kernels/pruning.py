@@ -47,14 +47,10 @@ def _evaluate(
 
 @routine
 def _select(
-    probe: Probe,
-    norm: Norm,
-    line: Planes,
-    scratch: Scratch,
-    distances: np.ndarray,
-    rows: np.ndarray,
+    probe: Probe, norm: Norm, line: Planes, scratch: Scratch, own: Lists, patience: int
 ) -> int:
-    """Bring one list up to date. Returns the number of rows evaluated."""
+    """Bring one list up to date, or stop past ``patience``. Returns the rows evaluated."""
+    distances, rows = own
     work, end = scratch.work, len(line.estimates)
     batch = min(2 * len(rows) + 16, len(work.picks) - RUN)
     low, limit = np.float32(-np.inf), limit_for(probe, distances[-1], norm)
@@ -71,7 +67,7 @@ def _select(
     evaluated = 0
     while low < limit:
         at = 0
-        while at < end:
+        while at < end and evaluated <= patience:
             count, at = gather(line, at, low, min(high, limit), work.picks, batch)
             _evaluate(probe, norm, count, work, distances, rows)
             evaluated, limit = evaluated + count, limit_for(probe, distances[-1], norm)
@@ -90,30 +86,53 @@ class Stage(NamedTuple):
     earlier_plane: int
 
 
+class Asked(NamedTuple):
+    """The queries of a pass."""
+
+    X: np.ndarray
+    slacks: np.ndarray
+    first: int
+    """The position of the first among the lists."""
+    patience: int
+    """A list that needs more rows evaluated is left as it was, and marked in ``given_up``."""
+    given_up: np.ndarray
+
+
+@routine
+def _copy(source: Lists, target: Lists) -> None:
+    for i in range(len(source.rows)):
+        target.distances[i], target.rows[i] = source.distances[i], source.rows[i]
+
+
 @kernel
 def refine(
     stage: Stage,
     bound: Bound,
     block: tuple[np.ndarray, np.ndarray],
-    queries: tuple[np.ndarray, np.ndarray, int],
+    asked: Asked,
     planes: Planes,
     scratch: Scratch,
     lists: Lists,
 ) -> int:
-    """Update lists from a finished pass. Returns the number of rows evaluated.
+    """Update lists from a finished pass over a ``block`` of coordinates and row numbers.
 
-    ``block`` is coordinates and row numbers. ``queries`` is a tile's coordinates, their slacks,
-    and the position of the first in ``lists``.
+    Returns the number of rows evaluated. Those of a list that is given up count twice.
     """
-    (X, block_rows), (Q, slacks, first), last, evaluated = block, queries, stage.setting, 0
+    (X, block_rows), last, evaluated = block, stage.setting, 0
     (estimates, minima), end = planes, -(-len(X) // RUN) * RUN
-    for i in range(len(Q)):
-        probe, q = Probe(Q[i], X, block_rows, bound, slacks[i]), first + i
+    for i in range(len(asked.X)):
+        probe, q = Probe(asked.X[i], X, block_rows, bound, asked.slacks[i]), asked.first + i
         line = Planes(estimates[stage.plane, i, :end], minima[stage.plane, i])
         for padding in range(len(X), end):
             line.estimates[padding] = np.nan
-        distances, rows = lists.distances[last, q], lists.rows[last, q]
-        evaluated += _select(probe, stage.norm, line, scratch, distances, rows)
+        own = Lists(lists.distances[last, q], lists.rows[last, q])
+        if asked.patience < len(X):
+            _copy(own, scratch.before)
+        count = _select(probe, stage.norm, line, scratch, own, asked.patience)
+        evaluated += count
+        if count > asked.patience:
+            _copy(scratch.before, own)
+            asked.given_up[q], evaluated = True, evaluated + count
         if len(stage.widths):
             line = Planes(estimates[stage.earlier_plane, i, :end], minima[stage.earlier_plane, i])
             select_between(probe, stage.norm.p, stage.widths, line, scratch, lists, (last, q))

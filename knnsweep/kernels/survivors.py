@@ -17,7 +17,7 @@ from knnsweep.kernels.lanes import (
     splat,
     store,
 )
-from knnsweep.kernels.lists import Candidates
+from knnsweep.kernels.lists import Candidates, Lists
 from knnsweep.kernels.minkowski import (
     Norm,
     add_term,
@@ -66,6 +66,8 @@ class Scratch(NamedTuple):
     minima: np.ndarray
     sums: np.ndarray
     """(span of a stage's widths + 2, room) float64. The last two rows are working space."""
+    before: Lists
+    """One list as it was, in case its search is given up."""
 
 
 @inline

@@ -177,8 +177,25 @@ def test_a_coarse_sketch_is_dropped_only_where_it_rules_little_out(p, coarse):
     random = np.random.default_rng(4)
     for kind, expected in ("normal", coarse), ("far clusters", "floats"):
         rows, experience = KINDS[kind](random, (3000, 64)), Experience()
-        search(lambda *own, e=experience: PrunedIndex(*own, e), rows, rows[:12], [(p, 64)], 5, 2)
+        search(lambda *own, e=experience: PrunedIndex(*own, e), rows, rows[:400], [(p, 64)], 5, 2)
         assert experience.kinds == {0: expected}
+
+
+@pytest.mark.parametrize(("outliers", "kinds"), [(2, set()), (9, {"floats"})])
+@pytest.mark.parametrize(("p", "coarse"), [(1, "bytes"), (2, "quads")])
+def test_outlying_queries_are_searched_again_and_slow_no_other(p, coarse, outliers, kinds):
+    rows = np.random.default_rng(11).normal(size=(6400, 64))
+    rows[: 40 * outliers : 40] *= 1000
+    experience, indexes = Experience(), []
+
+    def index(block, geometry):
+        indexes.append(PrunedIndex(block, geometry, experience))
+        return indexes[-1]
+
+    arguments = rows[400:], rows[:400], [(p, 64)], 5, 2
+    assert_same(search(index, *arguments), search(Index, *arguments))
+    assert experience.kinds == {0: coarse}
+    assert {kind for own in indexes for kind, _ in own._sketches} == {coarse, *kinds}
 
 
 def test_a_sum_on_the_edge_of_rounding_is_added_in_feature_order():
