@@ -18,8 +18,9 @@ from knnsweep.method.search.stages import Round
 from knnsweep.method.slicing import spans
 
 ENDLESS = 2**62
-# Larger planes crowd the packed rows out of the cache.
-_PLANE_BYTES = 2**21
+# Larger planes crowd the packed rows out of the cache. Wide rows do not fit there in any case, and
+# then more queries should share each reading of them.
+_PLANE_BYTES, _WIDE_PLANE_BYTES, _WIDE = 2**21, 2**23, 512
 
 Barring = Callable[[slice | np.ndarray, Planes], None]
 """Bars more rows in the estimates of some of the queries."""
@@ -82,6 +83,8 @@ def _planes(rounds: Sequence[Round], n_rows: int, n_queries: int) -> Planes:
     count = max(POWERS_PER_PASS if job.form == SEVERAL else job.plane + 1 for job, *_ in rounds)
     stride = odd_multiple(n_rows, STRIP)
     room = min(_PLANE_BYTES, MOST_KEPT_BYTES // count)
+    if max(job.end - job.begin for job, *_ in rounds) >= _WIDE:
+        room = _WIDE_PLANE_BYTES // count
     groups = min(max(room // (4 * stride * GROUP), 2), 32)
     shape = count, min(groups, -(-n_queries // GROUP)) * GROUP
     return Planes(
