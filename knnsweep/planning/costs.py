@@ -16,7 +16,7 @@ from knnsweep.planning.units import MEGABYTE, NANOSECOND
 # In nanoseconds.
 _IMAGE_PIXEL, _CUSTOM_TERM, _PYTHON_STEP = 30.0, 1.0, 500_000.0
 _RANKED_ROW, _STREAMED_VOTE = 150.0, 6.0
-_SUBSPACE_FEATURE, _PRODUCT_TERM = 3.5, 0.06
+_PRODUCT_TERM = 0.06
 
 _BUFFER_BYTES = 48 * MEGABYTE
 _ENTRY_BYTES = 12  # a distance and a row
@@ -112,7 +112,7 @@ def _index_nanoseconds(load: Workload) -> float:
         return packing + paces.tree_row(batch.norms)
     may_project = subspace.may_pay(load.scope.n_rows, load.n_rows, batch.width, load.depth)
     if batch.measure.search == "exact" and may_project:
-        return packing + _SUBSPACE_FEATURE * batch.width
+        return packing + subspace.PROJECTING * batch.width
     return packing
 
 

@@ -13,7 +13,7 @@ from knnsweep.method.search.stages import Round, plan_rounds
 # For each kind of sketch, the next more exact one, and the share of the rows that may get past it
 # before that one would be quicker.
 _FALLBACKS = {
-    "subspace": ("words", 1 / 50),
+    "subspace": ("quads", 1 / 150),
     "quads": ("words", 1 / 200),
     "words": ("floats", 1 / 40),
     "bytes": ("floats", 1 / 32),
@@ -89,8 +89,7 @@ class PrunedIndex(Index):
         # Small blocks start their thresholds too often to count as one large one.
         n_rows = min(max(experience.n_rows, held), 8 * held)
         kind = quickest_kind(round_, n_rows, depth)
-        is_euclidean = kind in ("words", "quads")
-        if is_euclidean and subspace.may_pay(n_rows, experience.n_queries, width, depth):
+        if kind == "quads" and subspace.may_pay(n_rows, experience.n_queries, width, depth):
             frame, sample = self._frame(width), subspace.sample_rows(self.block.X)
             sample = shifted(sample, frame.centre, frame.scale)
             experience.basis = subspace.leading_directions(sample)

@@ -9,12 +9,22 @@ _MOST_DIRECTIONS, _STEP = 128, 16
 # The share of the variance that is worth a projection, and the share past which more directions
 # cost more than the rows that they rule out.
 _USEFUL_SHARE, _AMPLE_SHARE = 0.75, 0.92
+# Nanoseconds on one AVX2 core, for each feature: to find the directions, to project a row or a
+# query, and to measure the further rows that get past for each neighbour.
+_FITTING, PROJECTING, _FURTHER_ROWS = 38_000.0, 3.5, 1.5
+# For one feature of one pair, in bytes over all the features and in int16 within the subspace.
+_WHOLE_PAIR, _PROJECTED_PAIR = 0.0083, 0.018
 
 
 def may_pay(n_rows: int, n_queries: int, width: int, depth: int) -> bool:
     """Projecting a row costs as much as some hundreds of queries save on it."""
-    large = n_rows * n_queries * width > 2**32 and n_rows > max(_SAMPLE_ROWS, 50 * depth)
-    return large and n_queries >= 6 * _MOST_DIRECTIONS and width >= 12 * _STEP
+    per_pair = _WHOLE_PAIR - _PROJECTED_PAIR * _most_directions(width) / width
+    saved = n_queries * (n_rows * per_pair - PROJECTING - _FURTHER_ROWS * depth)
+    return width >= 12 * _STEP and saved > 1.2 * (_FITTING + PROJECTING * n_rows)
+
+
+def _most_directions(width: int) -> int:
+    return min(_MOST_DIRECTIONS, width // 3 // _STEP * _STEP)
 
 
 def sample_rows(X: np.ndarray) -> np.ndarray:
@@ -29,7 +39,7 @@ def leading_directions(sample: np.ndarray) -> np.ndarray | None:
     sample -= sample.mean(axis=0)
     is_checked = np.arange(len(sample)) % (_SAMPLE_ROWS // _CHECKED_ROWS + 1) == 0
     fitted, checked = sample[~is_checked], sample[is_checked]
-    most = min(_MOST_DIRECTIONS, sample.shape[1] // 3 // _STEP * _STEP)
+    most = _most_directions(sample.shape[1])
     basis = evenly(fitted, most + _STEP).T
     for _ in range(2):
         basis = np.linalg.qr(fitted.T @ (fitted @ basis))[0]

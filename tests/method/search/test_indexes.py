@@ -158,10 +158,11 @@ def test_a_subspace_loses_no_neighbour(monkeypatch, outlier):
 
 
 @pytest.mark.parametrize("n_rows", [129, 150, 161])
-def test_a_subspace_is_found_in_a_block_with_fewer_rows_than_directions(n_rows):
+def test_a_subspace_is_found_in_a_block_with_fewer_rows_than_directions(monkeypatch, n_rows):
+    monkeypatch.setattr(subspace, "may_pay", lambda *sizes: True)
     random = np.random.default_rng(2)
     rows = random.normal(size=(n_rows, 6)) @ random.normal(size=(6, 784))
-    experience, arguments = Experience(10**4, 10**4), (rows, rows[:40] + 0.1, [(2, 784)], 3)
+    experience, arguments = Experience(), (rows, rows[:40] + 0.1, [(2, 784)], 1)
     lists = search(lambda *own: PrunedIndex(*own, experience), *arguments)
     assert experience.basis.shape == (784, 16)
     assert_same(lists, search(Index, *arguments))
