@@ -68,8 +68,8 @@ class Model:
         # Later queries may have gaps, even if the training rows have none.
         (self.batch,) = Sharing(self.cells, self.missing == "mean").batches(np.zeros(1, int))
         splits = Splits(n_train, {}, values if classes else None, options.seed, options.shuffle)
-        # One for small searches, and one for those that repay a tree.
-        finders = Memo(2 if reused and rows.in_memory else 0)
+        # For small searches, for those that may repay a tree, and for those that surely do.
+        finders = Memo(3 if reused and rows.in_memory else 0)
         self.training = Training(train.reader, values, len(classes), splits, class_weights, finders)
         self.voting = voting_of(self.cells)
         self.rows = rows

@@ -111,7 +111,8 @@ def _index_nanoseconds(load: Workload) -> float:
     if batch.measure.search == "kdtree" or load.tries_a_tree:
         return packing + paces.tree_row(batch.norms)
     may_project = subspace.may_pay(load.scope.n_rows, load.n_rows, batch.width, load.depth)
-    if batch.measure.search == "exact" and may_project:
+    has_one_euclidean = [norm.p for norm in batch.norms].count(2) == 1
+    if batch.measure.search == "exact" and has_one_euclidean and may_project:
         return packing + subspace.PROJECTING * batch.width
     return packing
 
@@ -158,9 +159,10 @@ def batch_memory(load: Workload, block_rows: int) -> Memory:
 
     per_row = 8.0 * storage.n_features + 64 + len(batch.searches) * demand.bytes_per_answer
     lists = _ENTRY_BYTES * batch.n_lists * load.depth
+    per_row += load.share_asked * (8 * storage.n_features + 16 * batch.width)  # as searched
     if load.scope.n_rows > block_rows:
-        # Every query and its lists are held while the blocks go by.
-        per_row += load.share_asked * (lists + 8 * storage.n_features + 16 * batch.width)
+        # Every query's lists are held while the blocks go by.
+        per_row += load.share_asked * lists
     else:
         fixed += FEWEST_QUERIES * lists
     return Memory(fixed, per_row, load.share_asked * lists)

@@ -1,4 +1,4 @@
-"""The examples of docs/cli.md run as they are written."""
+"""The commands of docs/cli.md and the README run as they are written."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import knnsweep as ks
-from tests.test_docs import ROOT, blocks
+from tests.test_docs import ROOT, blocks, commands
 
 PAGE = ROOT / "docs" / "cli.md"
 
@@ -34,6 +34,14 @@ def test_the_commands_run_from_top_to_bottom(files, shared_data, tmp_path):
     assert done.returncode == 0, done.stderr
     assert len(pd.read_csv(tmp_path / "cells.csv")) == 100 * 3 * 2
     assert len(pd.read_csv(tmp_path / "labels.csv")) == 100
+
+
+@pytest.mark.slow
+def test_the_commands_of_the_readme_run(files, shared_data, knnsweep):
+    for command in commands(ROOT / "README.md"):
+        assert knnsweep(command).status == 0, command
+    assert ks.open_results("usps.zarr").accuracy.size == 100 * 256 * 2
+    assert Path("mine.html").stat().st_size > 0
 
 
 @pytest.mark.slow

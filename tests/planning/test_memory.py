@@ -15,6 +15,8 @@ SWEEPS = {
     "one chunk": ((150_000, 20, 64), {"store_chunks": (150_000, 64)}),
     "by column": ((150_000, 20, 64), {"store_chunks": (150_000, 8)}),
     "many queries": ((50, 200_000, 64), {"k": 3, "scale": "minmax"}),
+    "wide queries": ((2000, 24_000, 1024), {"k": 1, "metric": "cosine"}),
+    "tree allowed for": ((200_000, 3000, 8), {"k": 3}),
     "deep lists": ((6000, 1500, 8), {"k": 400, "pca": range(3, 9), "chunks": 2000}),
     "wide fit": ((2000, 20, 900), {"pca": [5, 50]}),
     "subsets": ((10**6, 10, 2), {"train_size": [0.5, 0.7], "repeats": 2, "search": "brute"}),

@@ -58,7 +58,7 @@ class Finder:
     ) -> Lists:
         """Lists for queries in the space's coordinates, from one of several shards of the rows."""
         queries = Tagged(self.geometry.queries(Q), self.query_tags(query_rows))
-        self.experience.n_queries = len(Q)
+        self.experience.expect(len(Q))
         lists = empty_lists(self.geometry.n_settings, len(Q), depth)
         first, last = (len(self.pieces) * end // shard[1] for end in (shard[0], shard[0] + 1))
         for piece in self.pieces[first:last] if len(Q) else ():

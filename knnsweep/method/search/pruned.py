@@ -69,7 +69,9 @@ class PrunedIndex(Index):
     def _advance(self, scan: Scan, number: int, part: slice) -> None:
         round_, experience, depth = self.rounds[number], self.experience, scan.lists.rows.shape[2]
         if number not in experience.kinds:
-            experience.kinds[number] = self._first_kind(round_, depth)
+            experience.kinds[number] = experience.first_kinds[number] = self._first_kind(
+                round_, depth
+            )
         kind, n_rows = experience.kinds[number], len(self.block.rows)
         if kind == "floats":
             scan.run(round_, self._sketch(kind, round_), part)

@@ -62,14 +62,17 @@ class Scan:
 
     def finish(self, round_: Round, sketch: Sketch) -> None:
         """Search again, to the end, for the round's lists that were given up."""
-        left, bar = np.flatnonzero(self.given_up[round_.stage.setting]), self.bar
+        setting, bar = round_.stage.setting, self.bar
+        left = np.flatnonzero(self.given_up[setting])
         queries = Tagged(*(side[left] for side in self.queries))
-        lists = Lists(*(side.take(left, axis=1) for side in self.lists))
+        lists = Lists(*(side[setting, left][None] for side in self.lists))
+        own = round_._replace(stage=round_.stage._replace(setting=0))
         own_bar = bar and (lambda some, planes: bar(left[some], planes))
-        again = Scan(self.block, [round_], queries, lists, own_bar)
+        again = Scan(self.block, [own], queries, lists, own_bar)
         for part in again.parts():
-            again.run(round_, sketch, part)
-        self.lists.distances[:, left], self.lists.rows[:, left] = lists
+            again.run(own, sketch, part)
+        for side, found in zip(self.lists, lists, strict=True):
+            side[setting, left] = found[0]
 
 
 def _part_of(queries: Packed, part: slice) -> Packed:

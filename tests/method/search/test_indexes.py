@@ -199,6 +199,13 @@ def test_outlying_queries_are_searched_again_and_slow_no_other(p, coarse, outlie
     assert {kind for own in indexes for kind, _ in own._sketches} == {coarse, *kinds}
 
 
+def test_a_query_that_is_searched_again_keeps_its_other_lists():
+    rows = np.random.default_rng(12).normal(size=(4200, 64))
+    rows[:200:20] *= 1000
+    arguments = rows[200:], rows[:200], [(1, 64), (2, 64), (3, 64)], 5, 2
+    assert_same(search(PrunedIndex, *arguments), search(Index, *arguments))
+
+
 def test_a_sum_on_the_edge_of_rounding_is_added_in_feature_order():
     """Added in order, the small terms vanish one by one. Added in lanes, they tip the rounding."""
     row = np.array([1 + 2.0**-32, *[2.0**-54] * 63])
