@@ -20,7 +20,7 @@ from knnsweep.kernels.lanes import (
     splat,
     total,
 )
-from knnsweep.kernels.rounding import rounded, rounds_safely
+from knnsweep.kernels.rounding import SMALLEST_NORMAL, rounded, rounds_safely
 
 # Terms that underflowed are negligible in a sum above this.
 _SAFE_SUM = 1e-280
@@ -81,7 +81,7 @@ def root(power_sum: float, norm: Norm) -> float:
 def power_sum_above(distance: float, norm: Norm) -> float:
     """A sum of powers beyond which a pair is surely farther than ``distance``."""
     # The margin covers the rounding to 32 bits.
-    distance *= 1.0 + 1e-9
+    distance = max(distance, SMALLEST_NORMAL) * (1.0 + 1e-9)
     power_sum = 2.0 * distance if norm.half_square else add_term(0.0, distance, norm.p)
     return max(power_sum * (1.0 + 1e-9), _SAFE_SUM)
 

@@ -7,6 +7,8 @@ from knnsweep.kernels.jit import inline, kernel
 SPARE_BITS = 21
 SPARE_MASK = (1 << SPARE_BITS) - 1
 _HALF = 1 << (SPARE_BITS - 1)
+SMALLEST_NORMAL = 2.0**-1022
+"""Distances below this keep fewer bits, so no bound may be tighter."""
 
 
 @inline

@@ -18,10 +18,8 @@ from knnsweep.kernels.lanes import (
     store,
 )
 from knnsweep.kernels.lists import Candidates, Lists
-from knnsweep.kernels.minkowski import (
-    Norm,
-    add_term,
-)
+from knnsweep.kernels.minkowski import Norm, add_term
+from knnsweep.kernels.rounding import SMALLEST_NORMAL
 
 RUN = 4 * SINGLES
 """Estimates are scanned in runs of this many, which is a mask's bits."""
@@ -73,7 +71,7 @@ class Scratch(NamedTuple):
 @inline
 def limit_for(probe: Probe, farthest: float, norm: Norm) -> np.float32:
     """The largest estimate that a row as near as ``farthest`` can have."""
-    reach = np.sqrt(2.0 * farthest) if norm.half_square else farthest
+    reach = np.sqrt(2.0 * farthest) if norm.half_square else max(farthest, SMALLEST_NORMAL)
     return limit_at_reach(probe, probe.bound.stretch * reach)
 
 

@@ -178,7 +178,8 @@ def bytes_per_block_row(batch: Batch, storage: Storage) -> int:
     if search == "kdtree" or (search == "exact" and may_grow_trees(batch.norms)):
         copies += sum(17 * width + 24 for width in {norm.width for norm in batch.norms})
     read = storage.n_features * (storage.itemsize + max(storage.itemsize, 4))
-    return read + copies + 8 * batch.width + hashes + 64
+    thinned = storage.itemsize * batch.width + 32 if search != "brute" else 0
+    return read + copies + thinned + 8 * batch.width + hashes + 64
 
 
 def _count_ranked(batch: Batch) -> int:

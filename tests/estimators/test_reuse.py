@@ -50,3 +50,14 @@ def test_threads_that_share_a_model_find_the_plain_neighbours(p):
     expected = fitted(4000, 64, p=p, search="brute").kneighbors(np.vstack(Q))
     for parts, whole in zip(zip(*found, strict=True), expected, strict=True):
         np.testing.assert_array_equal(np.vstack(parts), whole)
+
+
+def test_a_tree_is_tried_again_after_queries_that_did_not_suit_it(monkeypatch, one_thread):
+    random = np.random.default_rng(2)
+    X = np.sin(random.random((100_000, 2)) @ random.normal(size=(2, 12)))
+    model, runs = ks.KNNClassifier(5).fit(X, X[:, 0] > 0), watch(monkeypatch, Scan, "run")
+    model.predict(3 * random.normal(size=(3000, 12)))
+    assert runs
+    runs.clear()
+    model.predict(X[:3000] + 1e-4)
+    assert not runs

@@ -14,7 +14,7 @@ class Experience:
     n_queries: int = 0
     """That are being searched for together."""
     n_asked: int = 0
-    """Queries since the kinds were last started anew."""
+    """Queries since these choices were last made anew."""
     first_kinds: dict[int, str] = field(default_factory=dict)
     kinds: dict[int, str] = field(default_factory=dict)
     """For each round, the cheapest kind of sketch that has not yet let too many rows past."""
@@ -30,4 +30,4 @@ class Experience:
         self.n_queries, self.n_asked = n_queries, self.n_asked + n_queries
         if self.n_asked >= _QUERIES_REMEMBERED:
             self.kinds.update(self.first_kinds)
-            self.n_asked = 0
+            self.n_asked, self.suits_a_tree = 0, None

@@ -15,6 +15,7 @@ from knnsweep.method.search.experience import Experience
 from knnsweep.method.search.geometry import Angular, Bilinear, Custom, Geometry, Minkowski
 from knnsweep.method.search.hashed import SAMPLE_ROWS, HashedIndex, Hashing
 from knnsweep.method.search.plain import UNTAGGED_QUERY, Block, Index
+from knnsweep.method.search.thinning import ThinnedIndex
 from knnsweep.method.search.tree import TreeIndex
 from knnsweep.method.slicing import spans
 from knnsweep.method.spaces import Fitted
@@ -101,6 +102,10 @@ class Finder:
         block = block._replace(X=self.geometry.rows(block.X))
         if search == "brute" or not self.geometry.norms:
             return Index(block, self.geometry)
+        return ThinnedIndex(block, self.geometry, self._fast_index)
+
+    def _fast_index(self, block: Block) -> Index:
+        search = self.batch.measure.search
         if search == "lsh":
             hashing = self._hashings.get(None, self._hashing)
             return HashedIndex(block, self.geometry, hashing, self.experience)

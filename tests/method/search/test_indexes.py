@@ -37,6 +37,7 @@ KINDS = {
     "one row": lambda random, shape: np.full(shape, 0.1),
     "offset": lambda random, shape: 1e9 + random.normal(size=shape),
     "tiny": lambda random, shape: 1e-300 * random.normal(size=shape),
+    "subnormal": lambda random, shape: 1e-318 * random.normal(size=shape),
     "huge": lambda random, shape: 1e250 * random.standard_cauchy(shape),
     "uneven features": lambda random, shape: random.normal(size=shape) * 10.0 ** np.arange(WIDTH),
     "far clusters": far_clusters,
