@@ -23,7 +23,7 @@ from knnsweep.kernels.lanes import (
 from knnsweep.kernels.rounding import SMALLEST_NORMAL, rounded, rounds_safely
 
 # Terms that underflowed are negligible in a sum above this.
-_SAFE_SUM = 1e-280
+SAFE_SUM = 1e-280
 _LARGEST_MULTIPLIED_POWER = 64
 _FETCHED_BYTES = 1024
 
@@ -83,7 +83,7 @@ def power_sum_above(distance: float, norm: Norm) -> float:
     # The margin covers the rounding to 32 bits.
     distance = max(distance, SMALLEST_NORMAL) * (1.0 + 1e-9)
     power_sum = 2.0 * distance if norm.half_square else add_term(0.0, distance, norm.p)
-    return max(power_sum * (1.0 + 1e-9), _SAFE_SUM)
+    return max(power_sum * (1.0 + 1e-9), SAFE_SUM)
 
 
 @routine
@@ -92,7 +92,7 @@ def defined_distance(query: np.ndarray, row: np.ndarray, norm: Norm) -> float:
     for j in range(norm.width):
         power_sum = add_term(power_sum, query[j] - row[j], norm.p)
         widest = max(widest, abs(query[j] - row[j]))
-    if _SAFE_SUM < power_sum < np.inf or widest == 0.0 or norm.half_square:
+    if SAFE_SUM < power_sum < np.inf or widest == 0.0 or norm.half_square:
         return rounded(root(power_sum, norm))
     power_sum = 0.0
     for j in range(norm.width):
@@ -144,7 +144,7 @@ def reordering_ulps(norm: Norm) -> int:
 @inline
 def can_round(power_sum: float, unrounded: float, ulps: int) -> bool:
     """Whether a distance from a reordered sum rounds just as the definition's does."""
-    return (power_sum > 2 * _SAFE_SUM) & (power_sum < 1e300) & rounds_safely(unrounded, ulps)
+    return (power_sum > 2 * SAFE_SUM) & (power_sum < 1e300) & rounds_safely(unrounded, ulps)
 
 
 @inline

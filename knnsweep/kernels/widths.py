@@ -11,6 +11,7 @@ from knnsweep.kernels.lanes import (
 )
 from knnsweep.kernels.lists import Lists, admit, key_of, position_of
 from knnsweep.kernels.minkowski import (
+    SAFE_SUM,
     Norm,
     add_term,
     can_round,
@@ -95,7 +96,7 @@ def select_between(
             reach = min(farthest, distances[first + w, q, -1])
             if kept >= depth:
                 # The last width's neighbours are a full list at this one too, and a tight one.
-                worst = bits_of(power_sum_above(0.0, norm))
+                worst = bits_of(SAFE_SUM)
                 for i in range(depth):
                     worst = max(worst, bits_of(sums[position_of(work.ordered[i])]))
                 reach = min(reach, root(from_bits(worst), norm))
