@@ -23,7 +23,8 @@ _FLOATS_SHARE = 1 / 16
 # Packing a row costs about as much as this many exact distances to it.
 _FEW_LISTS = 3
 # With fewer features, or fewer rows for each neighbour, exact distances outweigh what quads save.
-_FEWEST_QUAD_FEATURES, _ROWS_PER_NEIGHBOUR = 24, 100
+# Below the ample width, the rows needed grow as its inverse square (measured at 32, 64 and 256).
+_FEWEST_QUAD_FEATURES, _AMPLE_WIDTH, _ROWS_PER_NEIGHBOUR = 24, 100, 100
 _QUICKEST = {1.0: "bytes", 2.0: "words"}
 
 
@@ -32,7 +33,7 @@ def quickest_kind(round_: Round, n_rows: int, depth: int) -> str:
     norm = round_.stage.norm
     kind = _QUICKEST.get(norm.p, "floats") if round_.alone and norm.width >= 6 else "floats"
     has_the_width = _FEWEST_QUAD_FEATURES <= norm.width <= Quads.MOST_FEATURES
-    has_the_rows = n_rows >= _ROWS_PER_NEIGHBOUR * depth
+    has_the_rows = n_rows >= _ROWS_PER_NEIGHBOUR * depth * max(_AMPLE_WIDTH / norm.width, 1) ** 2
     return "quads" if kind == "words" and has_the_width and has_the_rows else kind
 
 

@@ -79,7 +79,7 @@ def test_pruning_loses_no_neighbour(kind, norms):
 @pytest.mark.parametrize("copies", [1, 3, 7])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_sketch_of_quads_loses_no_neighbour(monkeypatch, kind, copies):
-    monkeypatch.setattr(pruned, "_FEWEST_QUAD_FEATURES", 1)
+    monkeypatch.setattr(pruned, "quickest_kind", lambda *sizes: "quads")
     random = np.random.default_rng(5)
     rows = np.hstack([KINDS[kind](random, (1300, WIDTH)) for _ in range(copies)])
     arguments = rows[10:], rows[:40], [(2, WIDTH * copies)], 5, 2
