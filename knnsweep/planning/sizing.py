@@ -103,7 +103,8 @@ def _fit_in_memory(load: Workload, resources: Resources, kept_bytes: int) -> tup
     batch, storage, n_rows = load.batch, load.storage, load.scope.n_rows
     block_rows = _block_rows(load, resources)
     memory = costs.batch_memory(load, block_rows)
-    excess = memory.fixed + kept_bytes + _LEAST_QUERY_BYTES - resources.task_bytes
+    query_bytes = min(_LEAST_QUERY_BYTES, memory.per_row * load.n_rows)
+    excess = memory.fixed + kept_bytes + query_bytes - resources.task_bytes
     if excess > 0 and not resources.chunks:
         fewer = math.ceil(excess / costs.bytes_per_block_row(batch, storage))
         block_rows = max(_FEWEST_BLOCK_ROWS, min(block_rows, n_rows) - fewer)

@@ -67,14 +67,14 @@ def test_arrays_that_a_worker_could_not_hold_are_refused_before_they_are_sent():
 
 
 def test_a_store_four_times_the_budget_is_swept_within_it(tmp_path, monkeypatch, one_thread):
-    budget, rows = 110e6, 2**16
+    budget, rows = 130e6, 2**16
     block = np.random.default_rng(0).random((rows, 64), np.float32)
     stored = zarr.create_array(
-        tmp_path, shape=(27 * rows, 64), chunks=(rows // 16, 64), dtype="f4", compressors=None
+        tmp_path, shape=(32 * rows, 64), chunks=(rows // 16, 64), dtype="f4", compressors=None
     )
-    for at in range(27):
+    for at in range(32):
         stored[at * rows : (at + 1) * rows] = block + np.float32(at)
-    y, found = np.arange(27, dtype=np.uint8).repeat(rows), []
+    y, found = np.arange(32, dtype=np.uint8).repeat(rows), []
     planted = {"test": (stored[:: rows + 1], y[:: rows + 1]), "k": 1}
     ks.sweep(block[:99], y[:99], **planted)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=budget / 0.8))
