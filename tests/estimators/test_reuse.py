@@ -16,16 +16,9 @@ def fitted(n_rows, width, **settings):
     return ks.KNNClassifier(5, **settings).fit(X, X[:, 0] > 0)
 
 
-def watch(monkeypatch, kind, method):
-    """The arguments of each call from now on."""
-    calls, real = [], getattr(kind, method)
-    monkeypatch.setattr(kind, method, lambda *own: calls.append(own) or real(*own))
-    return calls
-
-
-def test_outlying_queries_do_not_slow_a_model_for_good(monkeypatch, one_thread):
+def test_outlying_queries_do_not_slow_a_model_for_good(count_calls, one_thread):
     model, Q = fitted(6000, 64), np.random.default_rng(1).normal(size=(1000, 64))
-    runs = watch(monkeypatch, Scan, "run")
+    runs = count_calls(Scan, "run")
     model.predict(1000 * Q[:500])
     assert not isinstance(runs[-1][2], Quads)
     runs.clear()
@@ -33,9 +26,9 @@ def test_outlying_queries_do_not_slow_a_model_for_good(monkeypatch, one_thread):
     assert {type(sketch) for _, _, sketch, *_ in runs} == {Quads}
 
 
-def test_calls_of_changing_sizes_prepare_the_rows_once_for_each_way(monkeypatch, one_thread):
+def test_calls_of_changing_sizes_prepare_the_rows_once_for_each_way(count_calls, one_thread):
     model, Q = fitted(100_000, 6), np.random.default_rng(1).normal(size=(3000, 6))
-    built = watch(monkeypatch, Finder, "__init__")
+    built = count_calls(Finder, "__init__")
     for count in (1, 600, 3000) * 2:
         model.predict(Q[:count])
     assert len(built) == 3
@@ -52,10 +45,10 @@ def test_threads_that_share_a_model_find_the_plain_neighbours(p):
         np.testing.assert_array_equal(np.vstack(parts), whole)
 
 
-def test_a_tree_is_tried_again_after_queries_that_did_not_suit_it(monkeypatch, one_thread):
+def test_a_tree_is_tried_again_after_queries_that_did_not_suit_it(count_calls, one_thread):
     random = np.random.default_rng(2)
     X = np.sin(random.random((100_000, 2)) @ random.normal(size=(2, 12)))
-    model, runs = ks.KNNClassifier(5).fit(X, X[:, 0] > 0), watch(monkeypatch, Scan, "run")
+    model, runs = ks.KNNClassifier(5).fit(X, X[:, 0] > 0), count_calls(Scan, "run")
     model.predict(3 * random.normal(size=(3000, 12)))
     assert runs
     runs.clear()

@@ -70,9 +70,8 @@ class PrunedIndex(Index):
     def _advance(self, scan: Scan, number: int, part: slice) -> None:
         round_, experience, depth = self.rounds[number], self.experience, scan.lists.rows.shape[2]
         if number not in experience.kinds:
-            experience.kinds[number] = experience.first_kinds[number] = self._first_kind(
-                round_, depth
-            )
+            first = self._first_kind(round_, depth)
+            experience.kinds[number] = experience.first_kinds[number] = first
         kind, n_rows = experience.kinds[number], len(self.block.rows)
         if kind == "floats":
             scan.run(round_, self._sketch(kind, round_), part)
@@ -83,9 +82,9 @@ class PrunedIndex(Index):
         excess = spent - (part.stop - part.start) * (usual + 2 * share * n_rows)
         # A few hard queries do not repay packing the block anew.
         debt = max(experience.debts.get(number, 0.0) + excess / n_rows, 0.0)
-        experience.kinds[number], experience.debts[number] = (
-            (kind, debt) if debt < 1 else (finer, 0)
-        )
+        if debt >= 1:
+            experience.kinds[number], debt = finer, 0.0
+        experience.debts[number] = debt
 
     def _first_kind(self, round_: Round, depth: int) -> str:
         width, experience, held = round_.stage.norm.width, self.experience, len(self.block.rows)

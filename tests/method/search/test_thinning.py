@@ -46,12 +46,11 @@ def test_copies_that_lie_side_by_side_are_counted():
         {"cv": 3, "train_size": [0.1, 1.0], "pca": [1, 3], "include_ties": True},
     ],
 )
-def test_a_sweep_of_few_distinct_rows_equals_the_plain_one(monkeypatch, settings):
-    random, sizes, real = np.random.default_rng(2), [], thinning.thinned
+def test_a_sweep_of_few_distinct_rows_equals_the_plain_one(count_calls, settings):
+    random, thinnings = np.random.default_rng(2), count_calls(thinning, "thinned")
     X, y = (random.random((2400, 3)) < 0.2) * 1.0, random.integers(3, size=2400)
-    monkeypatch.setattr(thinning, "thinned", lambda *own: sizes.append(own) or real(*own))
     settings = settings | {"k": [1, 4], "keep": "predictions"}
     found, plain = (ks.sweep(X, y, **settings | own) for own in ({}, {"search": "brute"}))
-    assert sizes
+    assert thinnings
     for name in "accuracy", "distance_ties", "predictions":
         np.testing.assert_array_equal(found[name], plain[name])
